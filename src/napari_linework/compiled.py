@@ -1,0 +1,50 @@
+"""How kernels are compiled and cached."""
+
+import zlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from numba import njit
+from numba.extending import is_jitted
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# NaN and infinity keep their meaning; sums may be reordered, which lets LLVM vectorise them.
+_FLAGS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz", "arcp"}}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    _stamp(function)
+    try:
+        return cast(Function, njit(function, nogil=True, cache=True, **_FLAGS))
+    except RuntimeError:  # neither the package's folder nor the user's cache is writable
+        return cast(Function, njit(function, nogil=True, **_FLAGS))
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call. Having no Python wrapper, it compiles faster."""
+    _stamp(function)
+    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, njit(function, forceinline=True, **bare, **_FLAGS))
+
+
+def _stamp(function: Any) -> None:
+    """Name the function after its module's source and that of the compiled code it imports.
+
+    numba's cache misses a change to a callee in another file, but is keyed by this name.
+    """
+    imported = {
+        value.py_func.__qualname__.rpartition("_")[2]
+        for value in function.__globals__.values()
+        if is_jitted(value) and value.py_func.__module__ != function.__module__
+    }
+    digest = zlib.crc32("".join(sorted(imported)).encode(), _digest(function.__code__.co_filename))
+    function.__qualname__ += f"_{digest:08x}"
+
+
+@cache
+def _digest(path: str) -> int:
+    return zlib.crc32(Path(path).read_bytes())

@@ -1,0 +1,132 @@
+"""The edge map: what `edges` hands to `segments` and `rectangles`.
+
+A pixel holds no edge point (0) or one, packed in an int32 so that a tile's map stays in cache:
+
+====== ==========================================================================
+Bits   Meaning
+====== ==========================================================================
+0-7    heading of the normal, in 256ths of a turn from +col towards +row
+8-15   sub-pixel offset of the point, in 254ths of a pixel, plus 128
+16     set if that offset runs along rows, clear if along columns
+17     set if the normal has no sign: centre lines, and edges of colour alone
+18-30  strength, as a small float: comparing two points compares their strengths
+====== ==========================================================================
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_linework.compiled import helper
+
+F32 = np.float32
+TURN = 256
+NOISE_CELL = 32
+"""Side of the square of pixels that shares one noise level."""
+
+_STRENGTH_SHIFT = 18
+_WEAKEST = 119 << 23  # the bits of 2**-8; five bits of exponent reach 2**24
+
+
+class EdgeMap(NamedTuple):
+    """Edge points, and the strength that noise alone has around them."""
+
+    points: NDArray[np.int32]
+    """(H, W) packed points."""
+    noise: NDArray[np.float32]
+    """Standard deviation of the strength on noise, one value a `NOISE_CELL`."""
+
+
+@helper
+def weakest_point(strength: float) -> int:
+    """The smallest packed point that has this strength."""
+    level = (F32(strength).view(np.int32) - np.int32(_WEAKEST - (1 << 14))) >> 15
+    return np.int32(min(max(np.int32(level), np.int32(1)), np.int32(8191)) << _STRENGTH_SHIFT)
+
+
+@helper
+def pack(strength: float, heading: int, offset: float, along_rows: bool, signless: bool) -> int:
+    """Pack an edge point; `offset` lies within half a pixel."""
+    step = np.int32(F32(offset) * F32(254) + F32(128.5))
+    flags = np.int32(along_rows) << 16 | np.int32(signless) << 17
+    return np.int32(weakest_point(strength) | flags | step << 8 | heading & 255)
+
+
+@helper
+def strength_of(point: int) -> float:
+    return np.int32((point >> _STRENGTH_SHIFT << 15) + _WEAKEST).view(np.float32)
+
+
+@helper
+def offset_of(point: int) -> float:
+    return F32((point >> 8 & 255) - 128) * F32(1 / 254)
+
+
+@helper
+def runs_along_rows(point: int) -> bool:
+    """Whether the point's offset is a change of row."""
+    return point >> 16 & 1 == 1
+
+
+@helper
+def is_signless(point: int) -> bool:
+    return point >> 17 & 1 == 1
+
+
+@helper
+def faces(point: int, heading: int, tolerance: int, signless: bool) -> bool:
+    """Whether the point's normal is within `tolerance` of `heading`, or of its reverse
+    where either has no sign."""
+    period = 255 >> ((point >> 17 | signless) & 1)
+    return (point - heading + tolerance) & period <= 2 * tolerance
+
+
+@helper
+def heading_of(d_row: float, d_col: float) -> int:
+    """The heading of a vector: an arctangent, good to 0.1 degrees, that vectorises."""
+    rise, run = abs(F32(d_row)), abs(F32(d_col))
+    ratio = min(rise, run) / (max(rise, run) + F32(1e-30))
+    angle = ratio * (F32(32) + (F32(1) - ratio) * (F32(9.97) + F32(2.70) * ratio))
+    angle = F32(64) - angle if rise > run else angle
+    angle = F32(128) - angle if d_col < 0 else angle
+    angle = F32(256) - angle if d_row < 0 else angle
+    return np.int32(angle + F32(0.5))
+
+
+_ANGLES = np.arange(TURN) * (2 * math.pi / TURN)
+NORMALS = np.stack([np.sin(_ANGLES), np.cos(_ANGLES)], 1)
+"""The unit (row, col) vector of each heading."""
+
+
+@helper
+def peak_offset(before: float, peak: float, after: float) -> float:
+    """Where the parabola through three samples has its top."""
+    offset = F32(0.5) * F32(after - before) / max(F32(peak + peak - before - after), F32(1e-20))
+    return min(max(offset, F32(-0.5)), F32(0.5))
+
+
+@helper
+def position_of(point: int, row: int, col: int) -> tuple[float, float]:
+    """The sub-pixel position of the point stored at (row, col)."""
+    offset = offset_of(point)
+    return (row + offset, col + 0.0) if runs_along_rows(point) else (row + 0.0, col + offset)
+
+
+@helper
+def typical_level(noise: NDArray[np.float32]) -> float:
+    """The geometric mean of noise levels."""
+    total = 0.0
+    for level in noise.reshape(-1):
+        total += math.log(level)
+    return math.exp(total / noise.size)
+
+
+@helper
+def noise_at(noise: NDArray[np.float32], row: float, col: float) -> float:
+    """The noise level at a position, or at the nearest one in the map."""
+    last_row, last_col = noise.shape[0] - 1, noise.shape[1] - 1
+    return noise[
+        min(max(int(row) // NOISE_CELL, 0), last_row), min(max(int(col) // NOISE_CELL, 0), last_col)
+    ]

@@ -1,0 +1,58 @@
+"""Filters that prepare planes for the edge and ridge detectors."""
+
+import numpy as np
+
+from napari_linework.compiled import helper, kernel
+from napari_linework.edge_map import F32
+from napari_linework.edges.intensity import Planes
+from napari_linework.edges.noise import Row
+
+
+@kernel
+def despeckle(planes: Planes) -> None:
+    """Clamp each pixel to the range of its eight neighbours, which removes hot and dead pixels.
+
+    Every pixel of a line or an edge has a neighbour like itself, so those stay.
+    """
+    _, height, width = planes.shape
+    if min(height, width) < 2:
+        return
+    rows = np.empty((4, width + 2), F32)
+    for plane in planes:
+        for ahead in range(-1, height + 1):
+            _mirrored(plane[abs(ahead) if ahead < height else height - 2], rows[ahead & 3])
+            if ahead > 0:
+                _clamp(rows[ahead - 2 & 3], rows[ahead - 1 & 3], rows[ahead & 3], plane[ahead - 1])
+
+
+@helper
+def _mirrored(source: Row, out: Row) -> None:
+    for col in range(len(source)):
+        out[col + 1] = source[col]
+    out[0], out[-1] = source[1], source[-2]
+
+
+@helper
+def _clamp(above: Row, middle: Row, below: Row, out: Row) -> None:
+    for col in range(len(out)):
+        a, b, c, d = above[col], above[col + 1], above[col + 2], middle[col]
+        e, f, g, h = middle[col + 2], below[col], below[col + 1], below[col + 2]
+        out[col] = min(max(middle[col + 1], min(a, b, c, d, e, f, g, h)), max(a, b, c, d, e, f, g, h))
+
+
+@kernel
+def shrink(planes: Planes, factor: int, top: int, left: int, out: Planes) -> None:
+    """Fill `out` with the means of squares of `factor` pixels, starting at (top, left)."""
+    total = np.empty(out.shape[2] * factor, F32)
+    weight = F32(1 / factor**2)
+    for plane in range(len(planes)):
+        for row in range(out.shape[1]):
+            for part in range(factor):
+                source = planes[plane, top + row * factor + part, left:]
+                for col in range(len(total)):
+                    total[col] = source[col] + (total[col] if part else F32(0))
+            for col in range(out.shape[2]):
+                value = F32(0)
+                for part in range(factor):
+                    value += total[np.uintp(col * factor + part)]
+                out[plane, row, col] = value * weight

@@ -1,0 +1,175 @@
+"""Sub-pixel edge points from the colour gradient (Liu 2007, section 3)."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_linework.compiled import helper, kernel
+from napari_linework.edge_map import F32, NOISE_CELL, EdgeMap, heading_of, pack, peak_offset
+from napari_linework.edges.intensity import Planes
+from napari_linework.edges.noise import Row, new_tally, noise_levels, tally_row
+
+# Five-tap Gaussian and derivative of standard deviation 0.9 px. A ramp of slope 1 gives 1.
+_SMOOTH = F32(0.4426), F32(0.2387), F32(0.04)
+_DERIVE = F32(0.3), F32(0.1)
+_RING = 8
+_NOISE_GAIN = 6.6  # from the tally's geometric mean to one component's standard deviation
+_QUANTUM_NOISE = 0.15  # keeps a step of one gray level from seeding a segment
+
+
+def gradient_edges(planes: Planes) -> EdgeMap:
+    """Find the maxima of the colour gradient across edges, and the noise around them.
+
+    Rows stream through small ring buffers, so no full-size gradient plane is ever made.
+    """
+    points = np.empty(planes.shape[1:], np.int32)
+    tally = _stream(planes, points)
+    return EdgeMap(points, noise_levels(tally, _NOISE_GAIN, _QUANTUM_NOISE))
+
+
+@kernel
+def _stream(planes: Planes, points: NDArray[np.int32]) -> NDArray[np.float64]:
+    channels, height, width = planes.shape
+    smooth, derived = np.empty(width + 4, F32), np.empty(width + 4, F32)
+    d_rows, d_cols = np.empty((_RING, width), F32), np.empty((_RING, width), F32)
+    magnitudes = np.empty((_RING, width + 4), F32)
+    signless = np.zeros((_RING, width), np.int32)
+    other, tensor = np.empty((2, width), F32), np.empty((3, width), F32)
+    logs, tally = np.empty(width, np.int32), new_tally(height, width)
+    for ahead in range(height + 2):
+        if ahead < height:
+            slot = ahead % _RING
+            d_row, d_col, magnitude = d_rows[slot], d_cols[slot], magnitudes[slot, 2:-2]
+            for channel in range(channels):
+                down, right = (other[0], other[1]) if channel else (d_row, d_col)
+                _filter_down(planes[channel], ahead, smooth[2:-2], derived[2:-2])
+                _filter_along(smooth, derived, down, right)
+                if channels > 1:
+                    _add_to_tensor(down, right, channel == 0, tensor[0], tensor[1], tensor[2])
+            if channels > 1:
+                _eigen(tensor[0], tensor[1], tensor[2], d_row, d_col, magnitude, signless[slot])
+            else:
+                for col in range(width):
+                    magnitude[col] = math.sqrt(d_row[col] * d_row[col] + d_col[col] * d_col[col])
+            _repeat_ends(magnitudes[slot])
+        row = ahead - 2
+        if row >= 0:
+            slot = row % _RING
+            top, above, middle, below, bottom = _five_rows(magnitudes, row, height, _RING - 1)
+            _peaks(
+                top, above, middle, below, bottom,
+                d_rows[slot], d_cols[slot], signless[slot], points[row],
+            )  # fmt: skip
+            if row % 4 == 2:
+                tally_row(top, middle, bottom, 2, logs, tally[row // NOISE_CELL])
+    return tally
+
+
+@helper
+def _five_rows(rows: Planes, row: int, height: int, wrap: int) -> tuple[Row, Row, Row, Row, Row]:
+    last = height - 1
+    return (
+        rows[max(row - 2, 0) & wrap],
+        rows[max(row - 1, 0) & wrap],
+        rows[row & wrap],
+        rows[min(row + 1, last) & wrap],
+        rows[min(row + 2, last) & wrap],
+    )
+
+
+@helper
+def _repeat_ends(row: Row) -> None:
+    row[0] = row[1] = row[2]
+    row[-1] = row[-2] = row[-3]
+
+
+@helper
+def _smoothed(a: float, b: float, c: float, d: float, e: float) -> float:
+    return _SMOOTH[0] * c + _SMOOTH[1] * (b + d) + _SMOOTH[2] * (a + e)
+
+
+@helper
+def _derived(a: float, b: float, d: float, e: float) -> float:
+    return _DERIVE[0] * (d - b) + _DERIVE[1] * (e - a)
+
+
+@helper
+def _filter_down(plane: Planes, row: int, smooth: Row, derived: Row) -> None:
+    a, b, c, d, e = _five_rows(plane, row, len(plane), -1)
+    for col in range(len(smooth)):
+        smooth[col] = _smoothed(a[col], b[col], c[col], d[col], e[col])
+    for col in range(len(derived)):
+        derived[col] = _derived(a[col], b[col], d[col], e[col])
+
+
+@helper
+def _filter_along(smooth: Row, derived: Row, d_row: Row, d_col: Row) -> None:
+    _repeat_ends(smooth)
+    _repeat_ends(derived)
+    for col in range(len(d_row)):
+        d_row[col] = _smoothed(
+            derived[col], derived[col + 1], derived[col + 2], derived[col + 3], derived[col + 4]
+        )
+    for col in range(len(d_col)):
+        d_col[col] = _derived(smooth[col], smooth[col + 1], smooth[col + 3], smooth[col + 4])
+
+
+@helper
+def _add_to_tensor(d_row: Row, d_col: Row, first: bool, yy: Row, xy: Row, xx: Row) -> None:
+    """Add one channel to Liu's matrix M."""
+    for col in range(len(d_row)):
+        y, x = d_row[col], d_col[col]
+        yy[col] = y * y + (F32(0) if first else yy[col])
+        xy[col] = x * y + (F32(0) if first else xy[col])
+        xx[col] = x * x + (F32(0) if first else xx[col])
+
+
+@helper
+def _eigen(
+    yy: Row, xy: Row, xx: Row, d_row: Row, d_col: Row, magnitude: Row, signless: NDArray[np.int32]
+) -> None:
+    """Liu's equations 1 and 2, in forms that cannot give the root of a negative or 0/0.
+
+    The first plane's gradient comes in through `d_row` and `d_col`, and gives its sign to the
+    eigenvector that replaces it.
+    """
+    for col in range(len(d_row)):
+        half_gap, mixed = F32(0.5) * (xx[col] - yy[col]), xy[col]
+        root = math.sqrt(half_gap * half_gap + mixed * mixed)
+        value = F32(0.5) * (xx[col] + yy[col]) + root
+        major = root + abs(half_gap)
+        y, x = (mixed, major) if half_gap >= 0 else (major, mixed)
+        lead = y * d_row[col] + x * d_col[col]
+        magnitude[col] = size = math.sqrt(value)
+        signless[col] = abs(lead) < F32(0.5) * size * major
+        d_row[col], d_col[col] = (-y, -x) if lead < 0 else (y, x)
+
+
+@helper
+def _peaks(
+    top: Row,
+    above: Row,
+    middle: Row,
+    below: Row,
+    bottom: Row,
+    d_row: Row,
+    d_col: Row,
+    signless: NDArray[np.int32],
+    points: NDArray[np.int32],
+) -> None:
+    """Keep the maxima along the axis nearest to the gradient.
+
+    A peak is no stronger than twice its height over the slope beside it, so that noise on a ramp
+    of light stays weak.
+    """
+    for col in range(len(points)):
+        peak, y, x = middle[col + 2], d_row[col], d_col[col]
+        along_rows = abs(y) > abs(x)
+        up, down, left, right = above[col + 2], below[col + 2], middle[col + 1], middle[col + 3]
+        foot_rows, foot_cols = min(top[col + 2], bottom[col + 2]), min(middle[col], middle[col + 4])
+        before, after = (up, down) if along_rows else (left, right)
+        strength = min(peak, F32(2) * (peak - (foot_rows if along_rows else foot_cols)))
+        offset = peak_offset(before, peak, after)
+        point = pack(strength, heading_of(y, x), offset, along_rows, signless[col] != 0)
+        points[col] = point if (peak > before) & (peak >= after) else 0

@@ -1,0 +1,80 @@
+"""The local noise level of a filter's response, gathered while the response streams by.
+
+Along some direction a response hardly changes near a straight structure, while on noise it changes
+along all of them. So each sample is the smallest of four differences, and a cell's level is their
+geometric mean, which edges that remain do little to raise. Exactly flat pixels (saturation, black
+margins) say nothing about the noise beside them, and are left out.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_linework.compiled import helper, kernel
+from napari_linework.edge_map import F32, NOISE_CELL, typical_level
+
+Row = NDArray[np.float32]
+_REACH = 2
+_LEAST_SHARE = 0.8
+_SOFTNESS = 2
+_FLAT = F32(1e-4)
+_LEAST_BUSY = 0.25  # with a smaller share of pixels that vary, the image is free of noise there
+
+
+@helper
+def new_tally(height: int, width: int) -> NDArray[np.float64]:
+    """For each cell: the sum of log samples, how many they are, and how many were looked at."""
+    return np.zeros((-(-height // NOISE_CELL), -(-width // NOISE_CELL), 3))
+
+
+@helper
+def tally_row(
+    above: Row, middle: Row, below: Row, lag: int, logs: NDArray[np.int32], tally: NDArray
+) -> None:
+    """Add a row to a row of cells. The rows are `lag` apart and have `lag` spare columns a side."""
+    above_mid, below_mid = above[lag:], below[lag:]
+    above_end, middle_end, below_end = above[2 * lag :], middle[2 * lag :], below[2 * lag :]
+    for col in range(len(logs)):
+        straight = min(abs(middle[col] - middle_end[col]), abs(above_mid[col] - below_mid[col]))
+        slanted = min(abs(above[col] - below_end[col]), abs(above_end[col] - below[col]))
+        least = min(straight, slanted)
+        # A float's bits are a good enough logarithm.
+        logs[col] = F32(least).view(np.int32) >> 12 if least > _FLAT else 0
+    for cell in range(len(tally)):
+        part = logs[cell * NOISE_CELL : (cell + 1) * NOISE_CELL]
+        total, busy = 0, 0
+        for col in range(len(part)):
+            total += part[col]
+            busy += part[col] > 0
+        tally[cell, 0] += total
+        tally[cell, 1] += busy
+        tally[cell, 2] += len(part)
+
+
+@kernel
+def noise_levels(tally: NDArray[np.float64], gain: float, floor: float) -> NDArray[np.float32]:
+    """The noise level of each cell: a soft minimum of the geometric means around it, times `gain`.
+
+    No cell is rated far below the typical one: what is smooth beside texture is shading.
+    """
+    height, width, _ = tally.shape
+    quiet = np.zeros((height, width))
+    for row in range(height):
+        for col in range(width):
+            total, busy = tally[row, col, 0], tally[row, col, 1]
+            quiet[row, col] = busy / 2 ** (_SOFTNESS * (total / busy / 2048 - 127)) if busy else 0
+    levels = np.empty((height, width), F32)
+    for row in range(height):
+        for col in range(width):
+            total, busy, seen = 0.0, 0.0, 0.0
+            for near_row in range(max(row - _REACH, 0), min(row + _REACH + 1, height)):
+                for near_col in range(max(col - _REACH, 0), min(col + _REACH + 1, width)):
+                    total += quiet[near_row, near_col]
+                    busy += tally[near_row, near_col, 1]
+                    seen += tally[near_row, near_col, 2]
+            level = gain * (busy / total) ** (1 / _SOFTNESS) if busy > _LEAST_BUSY * seen else 0.0
+            levels[row, col] = max(level, floor)
+    least = _LEAST_SHARE * typical_level(levels)
+    for row in range(height):
+        for col in range(width):
+            levels[row, col] = max(levels[row, col], least)
+    return levels

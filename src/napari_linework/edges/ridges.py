@@ -1,0 +1,152 @@
+"""Sub-pixel centre-line points of bright lines.
+
+The response is the curvature across a line, summed along it for each of twelve directions, so a
+line that is faint at every pixel still stands out.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_linework.compiled import helper, kernel
+from napari_linework.edge_map import F32, NOISE_CELL, TURN, EdgeMap, pack, peak_offset
+from napari_linework.edges.intensity import Planes
+from napari_linework.edges.noise import Row, new_tally, noise_levels, tally_row
+
+_SIGMA = 1.5
+_RADIUS = 5
+_DIRECTIONS = 12
+_REACH = 7
+_RING = 16
+_NOISE_GAIN = 106.0  # from the tally's geometric mean to the pixel noise that would cause it
+_QUANTUM_NOISE = 0.3
+
+
+def _gaussian_taps() -> NDArray[np.float32]:
+    """A Gaussian and its first two derivatives."""
+    x = np.arange(-_RADIUS, _RADIUS + 1)
+    bell = np.exp(-(x**2) / (2 * _SIGMA**2))
+    bell /= bell.sum()
+    variance = bell @ x**2
+    return np.array([bell, bell * x / variance, bell * (x**2 - variance) / variance**2], F32)
+
+
+_TAPS = _gaussian_taps()
+_NORMALS = np.arange(_DIRECTIONS) * np.pi / _DIRECTIONS
+# Minus the second derivative along each normal, from (rr, rc, cc); white noise of 1 responds with 1.
+_STEERING = -5.1 * np.c_[np.sin(_NORMALS) ** 2, np.sin(2 * _NORMALS), np.cos(_NORMALS) ** 2]
+_STEERING = _STEERING.astype(F32)
+_TANGENTS = np.c_[np.cos(_NORMALS), -np.sin(_NORMALS)]
+_OFFSETS = np.rint(_TANGENTS[:, None] * np.array([3.3, 6.6])[:, None]).astype(np.int64)
+
+
+def ridge_points(planes: Planes) -> EdgeMap:
+    """Find the crests of the first plane. The noise level is that of its pixels, were it white."""
+    points = np.empty(planes.shape[1:], np.int32)
+    tally = _stream(planes[0], points)
+    return EdgeMap(points, noise_levels(tally, _NOISE_GAIN, _QUANTUM_NOISE))
+
+
+@kernel
+def _stream(plane: Planes, points: NDArray[np.int32]) -> NDArray[np.float64]:
+    height, width = plane.shape
+    column_sums = np.empty(width + 2 * _RADIUS, F32)
+    hessians = np.zeros((_RING, 3, width + 2 * _REACH), F32)
+    halves, responses = np.empty((2, width), F32), np.empty((_DIRECTIONS, width), F32)
+    crests, headings = np.zeros((4, width + 2), F32), np.empty((4, width), np.int32)
+    spare = np.empty((2, width), F32)
+    logs, tally = np.empty(width, np.int32), new_tally(height, width)
+    for ahead in range(height + _REACH + 1):
+        hessian = hessians[ahead % _RING]
+        for part in range(3):
+            if ahead < height:
+                _filter_down(plane, ahead, _TAPS[2 - part], column_sums)
+                _filter_along(column_sums, _TAPS[part], hessian[part, _REACH:-_REACH])
+            else:
+                hessian[part] = 0
+        row = ahead - _REACH
+        if 0 <= row < height:
+            for direction in range(_DIRECTIONS):
+                _respond(hessians, row, direction, halves, responses[direction])
+            _strongest(responses, crests[row & 3, 1:-1], headings[row & 3], spare[0], spare[1])
+            if row % 2 == 0:
+                _tally(hessians, row, height, logs, tally[row // NOISE_CELL])
+        if row > 0:
+            above, below = crests[max(row - 2, 0) & 3], crests[min(row, height - 1) & 3]
+            _peaks(above, crests[row - 1 & 3], below, headings[row - 1 & 3], points[row - 1])
+    return tally
+
+
+@helper
+def _filter_down(plane: Planes, row: int, taps: Row, out: Row) -> None:
+    inner = out[_RADIUS:-_RADIUS]
+    for tap in range(len(taps)):
+        source, weight = plane[min(max(row + tap - _RADIUS, 0), len(plane) - 1)], taps[tap]
+        for col in range(len(inner)):
+            inner[col] = weight * source[col] + (inner[col] if tap else F32(0))
+    for col in range(_RADIUS):
+        out[col], out[-1 - col] = inner[0], inner[-1]
+
+
+@helper
+def _filter_along(source: Row, taps: Row, out: Row) -> None:
+    for col in range(len(out)):
+        total = F32(0)
+        for tap in range(2 * _RADIUS + 1):
+            total += taps[tap] * source[col + tap]
+        out[col] = total
+
+
+@helper
+def _respond(hessians: Planes, row: int, direction: int, halves: Planes, out: Row) -> None:
+    """Sum the curvature ahead and behind. Both must hold some, or a spot would look like a star."""
+    a, b, c = _STEERING[direction, 0], _STEERING[direction, 1], _STEERING[direction, 2]
+    for tap in range(-2, 3):
+        way = 1 if tap > 0 else -1 if tap < 0 else 0
+        offset = _OFFSETS[direction, abs(tap) - 1]
+        hessian, left = hessians[(row + way * offset[0]) % _RING], _REACH + way * offset[1]
+        rr, rc, cc = hessian[0, left:], hessian[1, left:], hessian[2, left:]
+        total, adding = halves[0] if tap < 0 else halves[1] if tap > 0 else out, tap in (-1, 2)
+        for col in range(len(out)):
+            total[col] = a * rr[col] + b * rc[col] + c * cc[col] + (total[col] if adding else F32(0))
+    behind, ahead = halves[0], halves[1]
+    for col in range(len(out)):
+        weaker = min(behind[col], ahead[col]) + F32(0.5) * out[col]
+        out[col] = min(behind[col] + ahead[col] + out[col], F32(3) * weaker)
+
+
+@helper
+def _strongest(
+    responses: Planes, crest: Row, heading: NDArray[np.int32], best: Row, shift: Row
+) -> None:
+    """The largest response over the directions, and its direction between theirs."""
+    for direction in range(_DIRECTIONS):
+        before, peak = responses[direction - 1], responses[direction]
+        after = responses[(direction + 1) % _DIRECTIONS]
+        for col in range(len(crest)):
+            shift[col] = F32(direction) + peak_offset(before[col], peak[col], after[col])
+        for col in range(len(crest)):
+            better = (peak[col] > crest[col]) | (direction == 0)
+            value, old_value, angle, old_angle = peak[col], crest[col], shift[col], best[col]
+            crest[col], best[col] = (value, angle) if better else (old_value, old_angle)
+    for col in range(len(crest)):
+        heading[col] = np.int32(best[col] * F32(TURN / 2 / _DIRECTIONS) + F32(TURN + 0.5))
+
+
+@helper
+def _tally(hessians: Planes, row: int, height: int, logs: NDArray[np.int32], tally: NDArray) -> None:
+    start = _REACH - 3
+    above, below = hessians[max(row - 3, 0) % _RING], hessians[min(row + 3, height - 1) % _RING]
+    tally_row(above[1, start:], hessians[row % _RING, 1, start:], below[1, start:], 3, logs, tally)
+
+
+@helper
+def _peaks(
+    above: Row, middle: Row, below: Row, headings: NDArray[np.int32], points: NDArray[np.int32]
+) -> None:
+    for col in range(len(points)):
+        peak, heading = middle[col + 1], headings[col]
+        along_rows = (heading + TURN // 8) & (TURN // 4) != 0
+        up, down, left, right = above[col + 1], below[col + 1], middle[col], middle[col + 2]
+        before, after = (up, down) if along_rows else (left, right)
+        point = pack(peak, heading, peak_offset(before, peak, after), along_rows, True)
+        points[col] = point if (peak > before) & (peak >= after) & (peak > 0) else 0

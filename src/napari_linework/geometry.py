@@ -1,0 +1,77 @@
+"""Measurements of shapes. Points are (row, col); angles are as the user sees them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+
+def lengths(vectors: Floats) -> Floats:
+    return np.hypot(vectors[..., 0], vectors[..., 1])
+
+
+def cross(first: Floats, second: Floats) -> Floats:
+    return first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0]
+
+
+def screen_angles(vectors: Floats) -> Floats:
+    """Degrees anticlockwise on screen from the +col axis, in [0, 180)."""
+    angles = np.degrees(np.arctan2(-vectors[..., 0], vectors[..., 1])) % 180
+    # A level line with a rounding error in its slope reads 0, not 179.9999.
+    return np.where(angles > 180 - 1e-3, 0.0, angles)
+
+
+def measure_segments(ends: Floats, matrix: Floats) -> dict[str, Floats]:
+    """Length and angle of (N, 2, 2) segments.
+
+    `matrix` takes a step in pixels to a step in the world: (2, 2), or (N, 2, 2) if it varies.
+    """
+    steps = _apply(matrix, ends[:, 1] - ends[:, 0])
+    return {"length": lengths(steps), "angle": screen_angles(steps)}
+
+
+def width_scales(ends: Floats, matrix: Floats) -> Floats:
+    """The world width of a band one pixel wide along each segment."""
+    steps = ends[:, 1] - ends[:, 0]
+    world = np.maximum(lengths(_apply(matrix, steps)), 1e-300)
+    return abs(np.linalg.det(matrix)) * lengths(steps) / world
+
+
+def measure_rectangles(corners: Floats, matrix: Floats) -> dict[str, Floats]:
+    """Measurements of (N, 4, 2) quadrilaterals; opposite sides are averaged.
+
+    The centre stays in pixels. `skew` is how far the corners are from right angles, in degrees.
+    """
+    first = _apply(matrix, corners[:, 1] - corners[:, 0] + corners[:, 2] - corners[:, 3]) / 2
+    second = _apply(matrix, corners[:, 3] - corners[:, 0] + corners[:, 2] - corners[:, 1]) / 2
+    longer = (lengths(first) >= lengths(second) * (1 - 1e-6))[:, None]
+    long, short = np.where(longer, first, second), np.where(longer, second, first)
+    area = abs(cross(first, second))
+    return {
+        "centre_row": corners[..., 0].mean(1),
+        "centre_col": corners[..., 1].mean(1),
+        "length": lengths(long),
+        "width": lengths(short),
+        "angle": screen_angles(long),
+        "area": area,
+        "skew": np.degrees(np.arctan2(abs((first * second).sum(1)), area)),
+    }
+
+
+def _apply(matrix: Floats, steps: Floats) -> Floats:
+    return matrix[..., 0] * steps[:, :1] + matrix[..., 1] * steps[:, 1:]
+
+
+def spacing_matrix(spacing: Any, ndim: int) -> Floats:
+    """The matrix for a pixel size: one number, (row, col), or one for each axis."""
+    if spacing is None:
+        return np.eye(2)
+    try:
+        sizes = np.atleast_1d(np.asarray(spacing, float))
+    except (TypeError, ValueError):
+        sizes = np.empty(0)
+    if sizes.shape not in {(1,), (2,), (ndim,)} or not (np.isfinite(sizes) & (sizes > 0)).all():
+        raise ValueError(f"spacing must be 1, 2 or {ndim} positive numbers; got {spacing!r}")
+    return np.eye(2) * sizes[-2:]

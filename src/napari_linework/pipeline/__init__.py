@@ -1,0 +1,1 @@
+"""The stages put together, from a plane of pixels to segments and rectangles."""

@@ -1,0 +1,111 @@
+"""Segments along the middles of bright or dark lines."""
+
+import math
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_linework.edge_map import NOISE_CELL
+from napari_linework.edges.filters import despeckle, shrink
+from napari_linework.edges.intensity import Planes, load, survey
+from napari_linework.edges.ridges import ridge_points
+from napari_linework.lines import Lines, concatenate, no_lines, pick
+from napari_linework.pipeline.job import TILE, Job, copy_noise, without_doubles
+from napari_linework.pipeline.methods import RIDGES, join
+from napari_linework.pipeline.tiles import Tile, cut, to_level
+from napari_linework.segments.ridge_fit import fit_ridges
+
+_HALO = 16
+_LEVELS = 4  # the last suits lines about 30 px wide
+_LEVEL_WIDTH = 3.5  # the width, in its own pixels, that a level suits best
+_SMALLEST_LEVEL = 8
+_BATCH = 64
+
+
+def find_centre_lines(job: Job) -> Lines:
+    """The plane's centre lines, in no order.
+
+    Every level of a pyramid proposes lines. Each is then measured one level finer, where the
+    proposals for one object agree, and the best of them stays.
+    """
+    intensity = survey(job.plane, brightness_only=True)
+    if intensity.levels == 1:
+        return no_lines()
+    if job.options.feature == "dark":
+        intensity = intensity._replace(mixing=-intensity.mixing)
+    pyramid = [load(job.plane, intensity, slice(0, job.shape[0]), slice(0, job.shape[1]))]
+    despeckle(pyramid[0])
+    numbers = _level_numbers(job.options.width)
+    while len(pyramid) <= numbers[-1] and min(pyramid[-1].shape[1:]) >= 2 * _SMALLEST_LEVEL:
+        _, height, width = pyramid[-1].shape
+        pyramid.append(np.empty((1, height // 2, width // 2), np.float32))
+        shrink(pyramid[-2], 2, 0, 0, pyramid[-1][:, :, :])
+    levels = {number: pyramid[number] for number in numbers if number < len(pyramid)}
+    proposals, noises = _propose(job, levels)
+    batches = [
+        (number, lines[start : start + _BATCH])
+        for number, lines in proposals.items()
+        for start in range(0, len(lines), _BATCH)
+    ]
+    fitted = job.team.share(0.5, 0.95).map(partial(_fit, job, pyramid, noises), batches)
+    lines = concatenate([no_lines(), *fitted])
+    lines["contrast"] *= intensity.units[0]
+    return _settle(job, lines)
+
+
+def _level_numbers(width: float | None) -> range:
+    if width is None:
+        return range(_LEVELS)
+    best = math.log2(width / _LEVEL_WIDTH)
+    return range(max(math.floor(best), 0), max(math.ceil(best), 1) + 1)
+
+
+def _propose(
+    job: Job, levels: dict[int, Planes]
+) -> tuple[dict[int, Lines], dict[int, NDArray[np.float32]]]:
+    """Each level's rough lines and its noise levels, in its own pixels."""
+    noises = {
+        number: np.empty([-(-size // NOISE_CELL) for size in planes.shape[1:]], np.float32)
+        for number, planes in levels.items()
+    }
+
+    def work(task: tuple[int, Tile]) -> Lines:
+        number, tile = task
+        edges = ridge_points(np.ascontiguousarray(levels[number][:, *tile.window]))
+        copy_noise(tile, edges.noise, noises[number])
+        return tile.own(job.pieces(edges, RIDGES, tile, 2**number))
+
+    tasks = [(n, tile) for n, planes in levels.items() for tile in cut(planes.shape[1:], TILE, _HALO)]
+    pieces = job.team.share(0, 0.5).map(work, tasks)
+    proposals = {}
+    for number in levels:
+        lines = job.join([p for p, task in zip(pieces, tasks, strict=True) if task[0] == number], RIDGES)
+        worth = (lines["votes"] + 8) * (lines["strength"] / lines["noise"]) ** 2
+        proposals[number] = pick(lines, worth > 130 * 0.8**job.options.sensitivity)
+    return proposals, noises
+
+
+def _fit(
+    job: Job, pyramid: list[Planes], noises: dict[int, NDArray[np.float32]], batch: tuple[int, Lines]
+) -> Lines:
+    number, lines = batch
+    finer = max(number - 1, 0)
+    # Correlated noise is stronger at the scale of a whole cross-section than at a pixel's.
+    judge = finer + 1 if finer + 1 in noises else number
+    ratio = 2.0 ** (judge - finer)
+    lines = to_level(lines, 2 ** (number - finer))
+    lines["scale"] = 1
+    fit_ridges(lines, pyramid[finer], noises[judge] * np.float32(ratio), ratio, job.gap(RIDGES) / 2**finer)
+    return to_level(pick(lines, lines["score"] >= -job.options.sensitivity), 2**finer)
+
+
+def _settle(job: Job, lines: Lines) -> Lines:
+    """One segment for each object, from all the fits."""
+    if job.options.width is not None:
+        ratio = lines["width"] / max(job.options.width, 2.0)
+        lines = pick(lines, (ratio < 2) & (lines["width"] > job.options.width / 2))
+    lines = without_doubles(lines, lines["score"], job.gap(RIDGES))
+    lines["bandwidth"] = np.maximum(0.25 * lines["width"], 0.8)
+    lines = job.accepted(job.clip(join(lines, job.gap(RIDGES)), RIDGES))
+    return pick(lines, lines["half"] > lines["width"])

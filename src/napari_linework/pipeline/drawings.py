@@ -1,0 +1,60 @@
+"""Segments of a drawing, an edge map or a label image."""
+
+import numpy as np
+
+from napari_linework.edges.drawing import ink_of, label_colours, outline_edges, stroke_edges
+from napari_linework.edges.intensity import Intensity
+from napari_linework.lines import Lines, concatenate, no_lines, pick
+from napari_linework.pipeline.job import HALO, TILE, Job, Level, without_doubles
+from napari_linework.pipeline.methods import OUTLINES, STROKES, join
+from napari_linework.pipeline.tiles import Tile, cut
+from napari_linework.segments.edge_ends import refine_edges
+from napari_linework.segments.significance import score_strokes
+from napari_linework.segments.stroke_ends import follow_strokes
+
+_WORTH_FOLLOWING = 7
+
+
+def find_drawn(job: Job, intensity: Intensity) -> Lines:
+    """Segments along the middles of strokes and the outlines of filled regions, in no order."""
+    labels = job.plane.pixels[..., 0] if job.options.labels and intensity.levels > 2 else None
+    ink = ink_of(job.plane) if labels is None else (labels != 0).view(np.uint8)
+    kinds, level = ink.copy(), None
+    if job.levels is not None:
+        job.levels.append(level := Level.blank(1, 1 if labels is None else 3, job.shape))
+
+    def work(tile: Tile) -> tuple[Lines, Lines, int]:
+        strokes, filled = stroke_edges(np.ascontiguousarray(ink[tile.window]))
+        outline_pieces = no_lines()
+        if filled is not None:
+            kinds[tile.core] += filled[tile.core_in_window]
+            colours = None if labels is None else label_colours(labels[tile.window])
+            outlines, planes = outline_edges(filled, colours)
+            if level is not None:
+                level.keep(tile, outlines, planes)
+            outline_pieces = job.pieces(outlines, OUTLINES, tile)
+            refine_edges(outline_pieces, planes, np.ones(len(planes), np.float32))
+        middles = strokes.points[tile.core_in_window]
+        if level is not None:
+            np.copyto(level.points[tile.core], middles, where=middles != 0)
+        count = np.count_nonzero(middles)
+        return tile.own(job.pieces(strokes, STROKES, tile)), tile.own(outline_pieces), count
+
+    found = job.team.share(0, 0.9).map(work, cut(job.shape, TILE, HALO))
+    stroke_pieces, outline_pieces, counts = zip(*found, strict=True)
+    segments = job.join(stroke_pieces, STROKES)
+    if job.method.thorough:
+        segments = pick(segments, segments["votes"] >= min(_WORTH_FOLLOWING, job.options.min_length))
+        follow_strokes(segments, kinds, job.gap(STROKES))
+        segments = join(without_doubles(segments, segments["votes"], 3.0), job.gap(STROKES))
+    segments = job.clip(segments, STROKES)
+    score_strokes(segments, sum(counts), ink.size)
+    if any(map(len, outline_pieces)):
+        outlines = job.clip(job.join(outline_pieces, OUTLINES), OUTLINES)
+        score_strokes(outlines, 0, ink.size)
+        outlines["mode"] += segments["mode"].max(initial=-1) + 1
+        segments = concatenate([segments, outlines])
+    if level is not None:
+        level.segments.append(segments.copy())
+    segments["contrast"] = 1
+    return job.accepted(segments)

@@ -1,0 +1,109 @@
+"""One plane's detection: what its stages share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_linework.edge_map import NOISE_CELL, EdgeMap
+from napari_linework.edges.intensity import Planes
+from napari_linework.lines import Lines, concatenate, pick
+from napari_linework.options import SegmentOptions
+from napari_linework.pipeline.methods import METHODS, Kind, Method
+from napari_linework.pipeline.tiles import Tile, within
+from napari_linework.planes import Plane
+from napari_linework.segments.doubles import trim_doubles
+from napari_linework.segments.masking import clip_to_mask
+from napari_linework.spatial import build_grid
+from napari_linework.threads import Team
+
+TILE = 256, 1024
+HALO = 12
+
+
+class Level(NamedTuple):
+    """What rectangles need of one level of the pyramid, kept while its segments are found."""
+
+    scale: int
+    points: NDArray[np.int32]
+    noise: NDArray[np.float32]
+    planes: Planes
+    segments: list[Lines]
+    """One table, in the level's own pixels, with faint and short segments too."""
+
+    @classmethod
+    def blank(cls, scale: int, channels: int, shape: tuple[int, int]) -> "Level":
+        cells = tuple(-(-size // NOISE_CELL) for size in shape)
+        planes = np.zeros((channels, *shape), np.float32)
+        return cls(scale, np.zeros(shape, np.int32), np.ones(cells, np.float32), planes, [])
+
+    def keep(self, tile: Tile, edges: EdgeMap, planes: Planes) -> None:
+        """Copy a tile's core. Call it before growth, which uses up the points."""
+        self.points[tile.core] = edges.points[tile.core_in_window]
+        self.planes[:, *tile.core] = planes[:, *tile.core_in_window]
+        copy_noise(tile, edges.noise, self.noise)
+
+
+def copy_noise(tile: Tile, noise: NDArray[np.float32], whole: NDArray[np.float32]) -> None:
+    """Fill the plane's noise cells that start in a tile's core."""
+    rows, cols = (
+        np.arange(-(-core.start // NOISE_CELL), -(-core.stop // NOISE_CELL)) for core in tile.core
+    )
+    source_rows = (rows * NOISE_CELL - tile.rows.start) // NOISE_CELL
+    source_cols = (cols * NOISE_CELL - tile.cols.start) // NOISE_CELL
+    whole[rows[:, None], cols] = noise[source_rows[:, None], source_cols]
+
+
+@dataclass(frozen=True)
+class Job:
+    plane: Plane
+    options: SegmentOptions
+    seed: int
+    team: Team
+    levels: list[Level] | None = None
+    """If given, it is filled with what rectangles need."""
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self.options.method]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.plane.pixels.shape[0], self.plane.pixels.shape[1]
+
+    def pieces(self, edges: EdgeMap, kind: Kind, tile: Tile, scale: int = 1) -> Lines:
+        """The method's elementary segments in a window of a level, in the window's pixels."""
+        if self.plane.valid is not None:
+            level = self.plane.valid[scale // 2 :: scale, scale // 2 :: scale]
+            edges.points[:] *= level[tile.window]
+        seed = (self.seed + 7919 * tile.rows.start + 104729 * tile.cols.start) % 2**32
+        return self.method.pieces(edges, kind, self.options, seed)
+
+    def join(self, pieces: Sequence[Lines], kind: Kind) -> Lines:
+        """From the tiles' pieces to segments."""
+        segments = self.method.join(concatenate(pieces), kind, self.options)
+        if self.method.pieces_overlap:
+            segments = without_doubles(segments, segments["votes"], self.gap(kind))
+        return segments
+
+    def gap(self, kind: Kind) -> float:
+        return self.method.gap(kind, self.options)
+
+    def clip(self, segments: Lines, kind: Kind) -> Lines:
+        """Cut segments to the image and the mask."""
+        return clip_to_mask(within(segments, self.shape), self.plane.wanted, self.gap(kind))
+
+    def accepted(self, segments: Lines, margin: float = 0.0) -> Lines:
+        """The segments that are long enough and pass the false-alarm test by `margin`."""
+        return pick(
+            segments,
+            (segments["score"] >= margin - self.options.sensitivity)
+            & (segments["half"] >= self.options.min_length / 2),
+        )
+
+
+def without_doubles(segments: Lines, merit: NDArray[np.float32], max_gap: float) -> Lines:
+    order = np.argsort(-merit, kind="stable")
+    return pick(segments, trim_doubles(segments, order, build_grid(segments, 16.0), max_gap))

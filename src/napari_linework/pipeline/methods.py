@@ -1,0 +1,106 @@
+"""The methods: each is a frozen choice among the shared stages."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_linework.edge_map import EdgeMap
+from napari_linework.edges.drawing import STROKE
+from napari_linework.edges.selection import hysteresis, verify
+from napari_linework.lines import Lines
+from napari_linework.options import SegmentOptions
+from napari_linework.segments.grouping import group
+from napari_linework.segments.growth import Growth, grow_pieces
+from napari_linework.segments.linking import link_pieces
+from napari_linework.segments.modes import find_modes, set_neighbour_bandwidths
+from napari_linework.segments.random_windows import random_window_votes
+
+_MODE_REACH = 16.0
+
+
+class Kind(NamedTuple):
+    """What suits one kind of edge point."""
+
+    growth: Growth
+    hysteresis: tuple[float, float]
+    """The papers' high and low thresholds, over the noise."""
+    bandwidth: float
+    max_gap: float
+    end_shortfall: float
+    """How much longer than a gap the distance between two pieces' ends is."""
+
+
+EDGES = Kind(Growth(2.5, 1.0, 0.1, 15, 0.8, 2, 5), (4.5, 2.5), 0.8, 3.0, 0.0)
+STROKES = Kind(Growth(0.6 * STROKE, 1.0, 0.0, 40, 1.0, 1, 4), (1.0, 1.0), 1.3, 6.0, 1.0)
+OUTLINES = STROKES._replace(growth=Growth(2.0, 1.0, 0.1, 22, 1.0, 2, 3), hysteresis=(2.0, 1.0))
+RIDGES = Kind(Growth(3.0, 1.5, 0.15, 16, 1.2, 3, 6), (4.0, 2.5), 1.5, 6.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Method:
+    pieces: Callable[[EdgeMap, Kind, SegmentOptions, int], Lines]
+    """Elementary segments from an edge map; the last argument seeds any random choice."""
+    set_bandwidths: Callable[[Lines, Kind, SegmentOptions], None]
+    max_gap: float | None = None
+    """The default, if it does not depend on the kind of edge point."""
+    thorough: bool = False
+    """Whether to look at coarser levels, join hairlines and follow strokes through junctions."""
+    pieces_overlap: bool = False
+    """Whether several pieces may hold the same points, and so end up in different segments."""
+
+    def gap(self, kind: Kind, options: SegmentOptions) -> float:
+        """The largest distance between two pieces' ends that is bridged."""
+        chosen = options.max_gap if options.max_gap is not None else self.max_gap or kind.max_gap
+        return chosen + kind.end_shortfall
+
+    def join(self, pieces: Lines, kind: Kind, options: SegmentOptions) -> Lines:
+        """From pieces through Hough modes to segments."""
+        self.set_bandwidths(pieces, kind, options)
+        return join(pieces, self.gap(kind, options))
+
+
+def join(pieces: Lines, max_gap: float) -> Lines:
+    """Cluster pieces that have their bandwidths, and bridge the gaps along each mode."""
+    return group(pieces, *find_modes(pieces, max(max_gap, _MODE_REACH)), max_gap)
+
+
+def _grown(edges: EdgeMap, kind: Kind, options: SegmentOptions, seed: int) -> Lines:
+    growth = kind.growth
+    if options.max_gap is not None:
+        growth = growth._replace(gap=min(growth.gap, int(options.max_gap)))
+    if options.sensitivity > 0:
+        growth = growth._replace(seed=growth.seed * 0.9**options.sensitivity)
+    return grow_pieces(edges, growth)
+
+
+def _voted(edges: EdgeMap, kind: Kind, options: SegmentOptions, seed: int) -> Lines:
+    points = hysteresis(*edges, *kind.hysteresis)
+    windows, distances = (options.m_min, options.m_max), (options.d_min, options.d_max)
+    return random_window_votes(points, edges.noise, options.min_length, windows, distances, seed)
+
+
+def _linked(edges: EdgeMap, kind: Kind, options: SegmentOptions, seed: int) -> Lines:
+    points = verify(hysteresis(*edges, *kind.hysteresis))
+    return link_pieces(points, edges.noise, min(kind.growth.turn, 16))
+
+
+def _bandwidths_from_noise(pieces: Lines, kind: Kind, options: SegmentOptions) -> None:
+    """A faint piece is less sure of its place."""
+    pieces["bandwidth"] = kind.bandwidth + np.minimum(pieces["noise"] / pieces["strength"], 0.4)
+
+
+def _bandwidths_from_neighbours(pieces: Lines, kind: Kind, options: SegmentOptions) -> None:
+    set_neighbour_bandwidths(pieces, options.k, 1.4, 2.0)
+
+
+def _two_pixels(pieces: Lines, kind: Kind, options: SegmentOptions) -> None:
+    pieces["bandwidth"] = 2
+
+
+METHODS = {
+    "auto": Method(_grown, _bandwidths_from_noise, thorough=True),
+    "bandera": Method(_voted, _bandwidths_from_neighbours, max_gap=5.0, pieces_overlap=True),
+    "liu": Method(_linked, _two_pixels),
+}

@@ -1,0 +1,1 @@
+"""From edge points to elementary segments, Hough modes and segments."""

@@ -1,0 +1,130 @@
+"""One segment for one object: remove those that say again what another says."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_linework.compiled import helper, kernel
+from napari_linework.lines import Line, Lines, across, cosine, set_span, shadow, sine, tilt
+from napari_linework.spatial import Grid, gather, new_search
+
+Flags = NDArray[np.bool_]
+_HAIRLINE = 2.4  # the edge filter puts the two flanks of a line thinner than 2 px this close
+_SHARP = 2.0  # a sharp edge is 4 times as strong a level down; a blurred one, little stronger
+_CLEAR = 4.0
+
+
+@helper
+def _beside(base: Line, line: Line, reach: float) -> tuple[float, float]:
+    """The interval of `base` that has `line` within `reach`."""
+    start, stop = shadow(base, line)
+    middle, offset = (start + stop) / 2, across(base, line.row, line.col)
+    forward = cosine(base, line)
+    slope = sine(base, line) / forward if abs(forward) > 1e-9 else 1e9
+    slope = slope if abs(slope) > 1e-9 else 1e-9
+    enter, leave = middle + (-reach - offset) / slope, middle + (reach - offset) / slope
+    return max(start, min(enter, leave), -base.half), min(stop, max(enter, leave), base.half)
+
+
+@kernel
+def join_hairlines(segments: Lines, order: NDArray[np.intp], grid: Grid) -> Flags:
+    """Make one segment, along its middle, of the two flanks of a line too thin to resolve.
+
+    `order` puts long segments first. Returns which segments remain.
+    """
+    kept = np.ones(len(segments), np.bool_)
+    visits, near = new_search(segments)
+    for turn, index in enumerate(order):
+        line = segments[index]
+        visits[index] = len(segments)
+        if not kept[index] or line.polarity == 0:
+            continue
+        start, stop, weight, pull = -line.half, line.half, 0.0, 0.0
+        for slot in range(gather(grid, line, start, stop, _HAIRLINE, turn, visits, near, 0)):
+            twin = segments[near[slot]]
+            offset = across(line, twin.row, twin.col)
+            if (cosine(line, twin) > -0.996) | (abs(offset) > _HAIRLINE) | (twin.polarity == 0):
+                continue
+            low, high = shadow(line, twin)
+            if kept[near[slot]] and min(high, line.half) - max(low, -line.half) > 1.2 * twin.half:
+                kept[near[slot]] = False
+                start, stop = min(start, low), max(stop, high)
+                weight += twin.votes * twin.strength
+                pull += twin.votes * twin.strength * offset
+        if weight:
+            own = line.votes * line.strength
+            tilt(line, pull / (weight + own), 0.0)
+            set_span(line, start, stop)
+            line.polarity = 2 * weight < own
+    return kept
+
+
+@kernel
+def settle_levels(fine: Lines, grid: Grid, coarse: Lines, factor: float) -> tuple[Flags, Flags]:
+    """Say which segments remain of those found at two levels, `factor` apart.
+
+    A coarse segment replaces the fine ones along it if its edge is blurred or faint. It goes if
+    they show that the edge is sharp, or if one of them already has the whole of it.
+    """
+    keep_fine, keep_coarse = np.ones(len(fine), np.bool_), np.zeros(len(coarse), np.bool_)
+    visits, near = new_search(fine)
+    for index, line in enumerate(coarse):
+        reach = 1.5 * line.scale
+        count = gather(grid, line, -line.half, line.half, reach, index, visits, near, 0)
+        sharp, longest, replaced = 0.0, 0.0, 0
+        for slot in range(count):
+            other = fine[near[slot]]
+            start, stop = _beside(line, other, reach)
+            if stop <= start:
+                continue
+            clear = other.strength > _CLEAR * other.noise
+            if clear and other.strength / other.scale > _SHARP * line.strength / line.scale:
+                sharp += stop - start
+            if abs(sine(line, other)) < 0.2 and (cosine(line, other) > 0 or not other.polarity):
+                longest = max(longest, stop - start)
+                if stop - start > other.half:
+                    near[replaced] = near[slot]
+                    replaced += 1
+        if sharp < 0.4 * line.half and longest < 1.8 * line.half - factor * line.scale / 2:
+            keep_coarse[index] = True
+            for slot in range(replaced):
+                keep_fine[near[slot]] = False
+    return keep_fine, keep_coarse
+
+
+@kernel
+def trim_doubles(segments: Lines, order: NDArray[np.intp], grid: Grid, max_gap: float) -> Flags:
+    """Drop each segment that mostly runs along those before it in `order`.
+
+    Where two overlap end to end, as the chords of a curve do, the later is cut back. One that crosses
+    or branches from another keeps its ends. Returns which segments remain.
+    """
+    kept = np.zeros(len(segments), np.bool_)
+    visits, near = new_search(segments)
+    for turn, index in enumerate(order):
+        line = segments[index]
+        start, stop, covered = -line.half, line.half, 0.0
+        count = gather(grid, line, start, stop, 2 * _girth(line) + 16, turn, visits, near, 0)
+        for sweep in range(3):
+            for slot in range(count):
+                other = segments[near[slot]]
+                if not kept[near[slot]] or abs(sine(line, other)) > 0.5:
+                    continue
+                low, high = _beside(line, other, max(_girth(line), _girth(other)))
+                if high > low:
+                    covered += (high - low) * (sweep == 0)
+                    other_start, other_stop = shadow(line, other)
+                    if low <= start + max_gap and high >= other_stop - max_gap:
+                        start = max(start, high)
+                    if high >= stop - max_gap and low <= other_start + max_gap:
+                        stop = min(stop, low)
+        if stop - start > 0.5 * line.half and covered < 1.5 * line.half:
+            kept[index] = True
+            line.votes *= (stop - start) / (2 * line.half)
+            set_span(line, start, stop)
+    return kept
+
+
+@helper
+def _girth(line: Line) -> float:
+    """How close to a line another must lie to be the same one."""
+    return max(0.6 * line.width, 1.5) if line.width > 0 else 2.0

@@ -1,0 +1,118 @@
+"""Votes from the random-window randomized Hough transform (Bandera 2006, section 3.1)."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_linework.compiled import helper, kernel
+from napari_linework.lines import LINE, Lines
+from napari_linework.segments.moments import fit_pixels
+
+Pixels = NDArray[np.int32]
+_RUN_GAP = 3
+_VOTES_A_PIXEL = 2
+
+
+@kernel
+def random_window_votes(
+    points: NDArray[np.int32],
+    noise: NDArray[np.float32],
+    l_min: float,
+    windows: tuple[int, int],
+    distances: tuple[int, int],
+    seed: int,
+) -> Lines:
+    """Steps 1 to 9. Each vote is the elementary segment through one random pair of points.
+
+    It always ends, because each point centres at most one window and a window draws m * m pairs,
+    fit or not. A pair votes only for a connected run of `l_min` pixels, and only that run leaves D,
+    once its window has voted. Points that left D still lengthen runs, so no stubs remain.
+    """
+    np.random.seed(seed)  # noqa: NPY002 - numba keeps this state for each thread
+    height, width = points.shape
+    total = np.count_nonzero(points)
+    order, size = np.empty((total, 2), np.int32), 0  # step 1
+    for row in range(height):
+        for col in range(width):
+            if points[row, col]:
+                slot = _draw(size + 1)
+                order[size, 0], order[size, 1] = order[slot, 0], order[slot, 1]
+                order[slot, 0], order[slot, 1] = row, col
+                size += 1
+    removed_by = np.full((height, width), total, np.int32)
+    voted_in = np.full((height, width), -1, np.int32)
+    window = np.empty(((windows[1] + 1) ** 2, 2), np.int32)
+    run = np.empty((2 * windows[1] + 3, 2), np.int32)
+    votes, count = np.empty(_VOTES_A_PIXEL * total, LINE), 0
+    for turn in range(total):
+        row, col = order[turn, 0], order[turn, 1]  # step 2
+        if removed_by[row, col] < turn:
+            continue
+        m = windows[0] + _draw(windows[1] - windows[0] + 1)  # step 3
+        top, bottom = max(row - m // 2, 0), min(row + m // 2 + 1, height)
+        left, right = max(col - m // 2, 0), min(col + m // 2 + 1, width)
+        size = 0  # step 4
+        for y in range(top, bottom):
+            for x in range(left, right):
+                if points[y, x]:
+                    window[size, 0], window[size, 1] = y, x
+                    size += 1
+        if size * math.sqrt(2) < min(l_min, m):
+            continue
+        for _ in range(min(m * m, size * size)):  # steps 5 and 6
+            first, second = window[_draw(size)], window[_draw(size)]
+            rise, stride = second[0] - first[0], second[1] - first[1]
+            if not distances[0] ** 2 <= rise**2 + stride**2 <= distances[1] ** 2:  # step 7
+                continue
+            if removed_by[first[0], first[1]] < turn or voted_in[first[0], first[1]] == turn:
+                continue
+            found = _follow(points, first, second, (top, bottom, left, right), run)
+            pace = math.hypot(rise, stride) / max(abs(rise), abs(stride))
+            if found * pace >= min(l_min, windows[1]) and count < len(votes):
+                fit_pixels(votes[count], points, noise, run[:found])  # step 8
+                count += 1
+                voted_in[first[0], first[1]] = turn
+                for y, x in run[:found]:  # step 9
+                    removed_by[y, x] = min(removed_by[y, x], turn)
+    return votes[:count]
+
+
+@helper
+def _draw(count: int) -> int:
+    return int(np.random.random() * count)  # noqa: NPY002
+
+
+@helper
+def _follow(
+    points: NDArray[np.int32],
+    first: Pixels,
+    second: Pixels,
+    box: tuple[int, int, int, int],
+    run: Pixels,
+) -> int:
+    """Put in `run` the connected points within a pixel of the pair's line, and count them.
+
+    The count is 0 if the run does not reach from one of the pair to the other.
+    """
+    rise, stride = second[0] - first[0], second[1] - first[1]
+    steps, level = max(abs(rise), abs(stride)), abs(stride) >= abs(rise)
+    count = 0
+    for way in (1, -1):
+        step, missed = (0 if way == 1 else -1), 0
+        while missed <= _RUN_GAP:
+            row, col = first[0] + step * rise / steps, first[1] + step * stride / steps
+            y, x = round(row), round(col)
+            if not (box[0] <= y < box[1] and box[2] <= x < box[3]):
+                break
+            if not points[y, x]:
+                aside = np.sign(row - y) if level else np.sign(col - x)
+                y, x = (y + int(aside), x) if level else (y, x + int(aside))
+            missed += 1
+            if box[0] <= y < box[1] and box[2] <= x < box[3] and points[y, x]:
+                run[count, 0], run[count, 1], missed = y, x, 0
+                count += 1
+            step += way
+        if way == 1 and step <= steps:
+            return 0
+    return count

@@ -1,0 +1,77 @@
+"""Run kernels side by side, and tell the caller how far they are."""
+
+import itertools
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Progress = Callable[[float], object]
+
+
+def available_cores() -> int:
+    """The number of cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    """One pool a process: a forked child inherits the parent's pool but not its threads."""
+    return ThreadPoolExecutor(available_cores(), thread_name_prefix="linework")
+
+
+@dataclass(frozen=True)
+class Team:
+    """The threads of one run, and the share of its progress bar that a stage fills."""
+
+    workers: int = 1
+    progress: Progress | None = None
+    start: float = 0.0
+    stop: float = 1.0
+
+    def share(self, start: float, stop: float) -> "Team":
+        """The same team, reporting within a part of this one's share."""
+        if self.progress is None:
+            return self
+        span = self.stop - self.start
+        return Team(
+            self.workers, self.progress, self.start + start * span, self.start + stop * span
+        )
+
+    def report(self, done: float) -> None:
+        """Call the progress callback, which cancels the run by raising."""
+        if self.progress is not None:
+            self.progress(self.start + done * (self.stop - self.start))
+
+    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Apply `work` to each item, in order. The calling thread works too, and alone reports."""
+        results: list[Any] = [None] * len(items)
+        tickets = itertools.count()
+        failed = False
+
+        def drain(reporting: bool) -> None:
+            nonlocal failed
+            try:
+                while not failed and (index := next(tickets)) < len(items):
+                    results[index] = work(items[index])
+                    if reporting:
+                        self.report((index + 1) / len(items))
+            except BaseException:
+                failed = True
+                raise
+
+        extra = range(min(self.workers, len(items)) - 1)
+        helpers = [_pool(os.getpid()).submit(drain, False) for _ in extra]
+        try:
+            drain(True)
+        finally:
+            errors = [future.exception() for future in helpers if not future.cancel()]
+        for error in filter(None, errors):
+            raise error
+        return results
