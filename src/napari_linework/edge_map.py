@@ -39,6 +39,23 @@ class EdgeMap(NamedTuple):
     """Standard deviation of the strength on noise, one value a `NOISE_CELL`."""
 
 
+class Level(NamedTuple):
+    """The edge map of a whole level of the pyramid, with the planes that it came from."""
+
+    points: NDArray[np.int32]
+    noise: NDArray[np.float32]
+    planes: NDArray[np.float32]
+
+
+def blank_level(channels: int, shape: tuple[int, int]) -> Level:
+    return Level(np.zeros(shape, np.int32), unit_noise(shape), np.zeros((channels, *shape), F32))
+
+
+def unit_noise(shape: tuple[int, ...]) -> NDArray[np.float32]:
+    """A noise level of 1 for each cell of a map."""
+    return np.ones([-(-size // NOISE_CELL) for size in shape], F32)
+
+
 @helper
 def weakest_point(strength: float) -> int:
     """The smallest packed point that has this strength."""

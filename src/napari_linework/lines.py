@@ -25,8 +25,10 @@ LINE = np.dtype(
         ("bandwidth", "f4"),  # how far, in pixels, from a mode the line may lie
         ("polarity", "f4"),  # 1 if the normal points to the bright side, 0 if neither is
         ("scale", "f4"),  # pixels of the image in one pixel of the level that found it
+        ("label", "f4"),  # the MRF's belief that the line is a side of a rectangle
         ("mode", "i4"),
-    ]
+    ],
+    align=True,
 )
 Lines = NDArray[np.void]
 Line = Any
@@ -51,7 +53,7 @@ def pick(lines: Lines, chosen: NDArray[np.bool_]) -> Lines:
 def mark_unmeasured(line: Line) -> None:
     """Fill the fields that later stages set."""
     line.contrast, line.width, line.score, line.bandwidth = np.nan, np.nan, 0, 1
-    line.scale, line.mode = 1, -1
+    line.scale, line.label, line.mode = 1, 0, -1
 
 
 @helper

@@ -37,7 +37,7 @@ class Options:
         "Sensitivity",
         "Raise it to find fainter shapes, and more false ones. Each step of 1 lets in about ten"
         " times as many chance lines.",
-        range=(-5, 3),
+        range=(-5, 5),
     )
     min_length: float = _pixels(10.0, "Shortest line", "Shorter segments are left out.", 2)
     max_gap: float | None = _pixels(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework.compiled import helper, kernel
-from napari_linework.edge_map import F32, NOISE_CELL, EdgeMap, heading_of, pack
+from napari_linework.edge_map import F32, EdgeMap, heading_of, pack, unit_noise
 from napari_linework.edges.gradient import gradient_edges
 from napari_linework.edges.intensity import Planes
 from napari_linework.planes import Plane
@@ -44,8 +44,7 @@ def stroke_edges(ink: Ink) -> tuple[EdgeMap, Ink | None]:
     filled, any_filled = _filled(ink)
     points = np.zeros(ink.shape, np.int32)
     _stroke_points(ink - filled if any_filled else ink, points)
-    cells = tuple(-(-size // NOISE_CELL) for size in ink.shape)
-    return EdgeMap(points, np.ones(cells, F32)), filled if any_filled else None
+    return EdgeMap(points, unit_noise(ink.shape)), filled if any_filled else None
 
 
 def outline_edges(filled: Ink, colours: Planes | None) -> tuple[EdgeMap, Planes]:

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from napari_linework.compiled import helper, kernel
 from napari_linework.edge_map import F32, NOISE_CELL, EdgeMap, heading_of, pack, peak_offset
 from napari_linework.edges.intensity import Planes
-from napari_linework.edges.noise import Row, new_tally, noise_levels, tally_row
+from napari_linework.edges.noise import Row, log_sample, new_tally, noise_levels, tally_row
 
 # Five-tap Gaussian and derivative of standard deviation 0.9 px. A ramp of slope 1 gives 1.
 _SMOOTH = F32(0.4426), F32(0.2387), F32(0.04)
 _DERIVE = F32(0.3), F32(0.1)
 _RING = 8
-_NOISE_GAIN = 6.6  # from the tally's geometric mean to one component's standard deviation
+_NOISE_GAIN = 2.9  # from the tally's geometric mean to one component's standard deviation
 _QUANTUM_NOISE = 0.15  # keeps a step of one gray level from seeding a segment
 
 
@@ -62,7 +62,8 @@ def _stream(planes: Planes, points: NDArray[np.int32]) -> NDArray[np.float64]:
                 d_rows[slot], d_cols[slot], signless[slot], points[row],
             )  # fmt: skip
             if row % 4 == 2:
-                tally_row(top, middle, bottom, 2, logs, tally[row // NOISE_CELL])
+                _change_along_edges(above, middle, below, d_rows[slot], d_cols[slot], logs)
+                tally_row(logs, tally[row // NOISE_CELL])
     return tally
 
 
@@ -99,8 +100,9 @@ def _filter_down(plane: Planes, row: int, smooth: Row, derived: Row) -> None:
     a, b, c, d, e = _five_rows(plane, row, len(plane), -1)
     for col in range(len(smooth)):
         smooth[col] = _smoothed(a[col], b[col], c[col], d[col], e[col])
+    gain = F32(1 if 0 < row < len(plane) - 1 else 2)  # a ramp keeps its slope to the border
     for col in range(len(derived)):
-        derived[col] = _derived(a[col], b[col], d[col], e[col])
+        derived[col] = gain * _derived(a[col], b[col], d[col], e[col])
 
 
 @helper
@@ -113,6 +115,8 @@ def _filter_along(smooth: Row, derived: Row, d_row: Row, d_col: Row) -> None:
         )
     for col in range(len(d_col)):
         d_col[col] = _derived(smooth[col], smooth[col + 1], smooth[col + 3], smooth[col + 4])
+    d_col[0] *= 2
+    d_col[-1] *= 2
 
 
 @helper
@@ -147,6 +151,17 @@ def _eigen(
 
 
 @helper
+def _change_along_edges(
+    above: Row, middle: Row, below: Row, d_row: Row, d_col: Row, logs: NDArray[np.int32]
+) -> None:
+    """How fast the magnitude changes square to the gradient, which on an edge is by noise alone."""
+    for col in range(len(logs)):
+        down, right = below[col + 2] - above[col + 2], middle[col + 3] - middle[col + 1]
+        y, x = d_row[col], d_col[col]
+        logs[col] = log_sample(abs(down * x - right * y) / math.sqrt(x * x + y * y + F32(1e-20)))
+
+
+@helper
 def _peaks(
     top: Row,
     above: Row,
@@ -160,8 +175,8 @@ def _peaks(
 ) -> None:
     """Keep the maxima along the axis nearest to the gradient.
 
-    A peak is no stronger than twice its height over the slope beside it, so that noise on a ramp
-    of light stays weak.
+    A peak that does not stand to twice the slope beside it is weakened, so that noise on a ramp of
+    light makes no edges. A blurred edge is then left to a coarser level.
     """
     for col in range(len(points)):
         peak, y, x = middle[col + 2], d_row[col], d_col[col]
@@ -169,7 +184,9 @@ def _peaks(
         up, down, left, right = above[col + 2], below[col + 2], middle[col + 1], middle[col + 3]
         foot_rows, foot_cols = min(top[col + 2], bottom[col + 2]), min(middle[col], middle[col + 4])
         before, after = (up, down) if along_rows else (left, right)
-        strength = min(peak, F32(2) * (peak - (foot_rows if along_rows else foot_cols)))
+        foot = foot_rows if along_rows else foot_cols
+        prominence = min(F32(1), F32(2) * (peak - foot) / (peak + F32(1e-20)))
+        strength = peak * prominence * prominence
         offset = peak_offset(before, peak, after)
         point = pack(strength, heading_of(y, x), offset, along_rows, signless[col] != 0)
         points[col] = point if (peak > before) & (peak >= after) else 0

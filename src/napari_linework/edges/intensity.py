@@ -16,7 +16,7 @@ Planes = NDArray[np.float32]
 _EVERYWHERE = np.ones((1, 1), bool)
 _SAMPLES = 1500
 _LARGEST = F32(1e7)  # the colour gradient takes fourth powers, which must stay finite
-_MAX_COLOUR_GAIN = 2.0
+_MAX_COLOUR_GAIN = 3.0
 
 
 class Intensity(NamedTuple):

@@ -1,8 +1,8 @@
 """The local noise level of a filter's response, gathered while the response streams by.
 
-Along some direction a response hardly changes near a straight structure, while on noise it changes
-along all of them. So each sample is the smallest of four differences, and a cell's level is their
-geometric mean, which edges that remain do little to raise. Exactly flat pixels (saturation, black
+A response hardly changes along a structure, while on noise it changes in every direction. So each
+sample is the change along the local structure, and a cell's level is their geometric mean, which
+corners and ends do little to raise. Exactly flat pixels (saturation, black
 margins) say nothing about the noise beside them, and are left out.
 """
 
@@ -27,18 +27,14 @@ def new_tally(height: int, width: int) -> NDArray[np.float64]:
 
 
 @helper
-def tally_row(
-    above: Row, middle: Row, below: Row, lag: int, logs: NDArray[np.int32], tally: NDArray
-) -> None:
-    """Add a row to a row of cells. The rows are `lag` apart and have `lag` spare columns a side."""
-    above_mid, below_mid = above[lag:], below[lag:]
-    above_end, middle_end, below_end = above[2 * lag :], middle[2 * lag :], below[2 * lag :]
-    for col in range(len(logs)):
-        straight = min(abs(middle[col] - middle_end[col]), abs(above_mid[col] - below_mid[col]))
-        slanted = min(abs(above[col] - below_end[col]), abs(above_end[col] - below[col]))
-        least = min(straight, slanted)
-        # A float's bits are a good enough logarithm.
-        logs[col] = F32(least).view(np.int32) >> 12 if least > _FLAT else 0
+def log_sample(change: float) -> int:
+    """A sample as `tally_row` takes it. A float's bits are a good enough logarithm."""
+    return F32(change).view(np.int32) >> 12 if change > _FLAT else 0
+
+
+@helper
+def tally_row(logs: NDArray[np.int32], tally: NDArray[np.float64]) -> None:
+    """Add a row of samples to a row of cells."""
     for cell in range(len(tally)):
         part = logs[cell * NOISE_CELL : (cell + 1) * NOISE_CELL]
         total, busy = 0, 0
@@ -78,3 +74,12 @@ def noise_levels(tally: NDArray[np.float64], gain: float, floor: float) -> NDArr
         for col in range(width):
             levels[row, col] = max(levels[row, col], least)
     return levels
+
+
+def banding(plane: NDArray[np.float32]) -> tuple[float, float]:
+    """The noise that a whole row shares, and a whole column: flicker, scan lines, sensor pattern."""
+    if min(plane.shape) < 8:
+        return 0.0, 0.0
+    rows, cols = (np.sort(abs(np.diff(plane.mean(axis), 2))) for axis in (1, 0))
+    to_sigma = 1.4826 / 6**0.5
+    return float(rows[len(rows) // 2]) * to_sigma, float(cols[len(cols) // 2]) * to_sigma

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from napari_linework.compiled import helper, kernel
 from napari_linework.edge_map import F32, NOISE_CELL, TURN, EdgeMap, pack, peak_offset
 from napari_linework.edges.intensity import Planes
-from napari_linework.edges.noise import Row, new_tally, noise_levels, tally_row
+from napari_linework.edges.noise import Row, log_sample, new_tally, noise_levels, tally_row
 
 _SIGMA = 1.5
 _RADIUS = 5
@@ -134,9 +134,16 @@ def _strongest(
 
 @helper
 def _tally(hessians: Planes, row: int, height: int, logs: NDArray[np.int32], tally: NDArray) -> None:
+    """Sample the smallest change of the mixed derivative over four directions."""
     start = _REACH - 3
-    above, below = hessians[max(row - 3, 0) % _RING], hessians[min(row + 3, height - 1) % _RING]
-    tally_row(above[1, start:], hessians[row % _RING, 1, start:], below[1, start:], 3, logs, tally)
+    above = hessians[max(row - 3, 0) % _RING, 1, start:]
+    middle = hessians[row % _RING, 1, start:]
+    below = hessians[min(row + 3, height - 1) % _RING, 1, start:]
+    for col in range(len(logs)):
+        straight = min(abs(middle[col] - middle[col + 6]), abs(above[col + 3] - below[col + 3]))
+        slanted = min(abs(above[col] - below[col + 6]), abs(above[col + 6] - below[col]))
+        logs[col] = log_sample(min(straight, slanted))
+    tally_row(logs, tally)
 
 
 @helper

@@ -6,15 +6,18 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.edge_map import NOISE_CELL
+from napari_linework.edge_map import unit_noise
 from napari_linework.edges.filters import despeckle, shrink
 from napari_linework.edges.intensity import Planes, load, survey
+from napari_linework.edges.noise import banding
 from napari_linework.edges.ridges import ridge_points
 from napari_linework.lines import Lines, concatenate, no_lines, pick
 from napari_linework.pipeline.job import TILE, Job, copy_noise, without_doubles
 from napari_linework.pipeline.methods import RIDGES, join
 from napari_linework.pipeline.tiles import Tile, cut, to_level
 from napari_linework.segments.ridge_fit import fit_ridges
+from napari_linework.segments.significance import add_chain_support, score_ridges
+from napari_linework.spatial import build_grid
 
 _HALO = 16
 _LEVELS = 4  # the last suits lines about 30 px wide
@@ -37,18 +40,22 @@ def find_centre_lines(job: Job) -> Lines:
     pyramid = [load(job.plane, intensity, slice(0, job.shape[0]), slice(0, job.shape[1]))]
     despeckle(pyramid[0])
     numbers = _level_numbers(job.options.width)
-    while len(pyramid) <= numbers[-1] and min(pyramid[-1].shape[1:]) >= 2 * _SMALLEST_LEVEL:
+    while len(pyramid) <= numbers[-1] + 1 and min(pyramid[-1].shape[1:]) >= 2 * _SMALLEST_LEVEL:
         _, height, width = pyramid[-1].shape
         pyramid.append(np.empty((1, height // 2, width // 2), np.float32))
         shrink(pyramid[-2], 2, 0, 0, pyramid[-1][:, :, :])
-    levels = {number: pyramid[number] for number in numbers if number < len(pyramid)}
+    levels = dict(list(enumerate(pyramid))[max(numbers[0] - 1, 0) :])
     proposals, noises = _propose(job, levels)
+    if not any(len(proposals.get(number, ())) for number in numbers):
+        return no_lines()
+    spectra = {number: (_noise_spectrum(noises, number), banding(levels[number][0])) for number in levels}
     batches = [
         (number, lines[start : start + _BATCH])
         for number, lines in proposals.items()
+        if number in numbers
         for start in range(0, len(lines), _BATCH)
     ]
-    fitted = job.team.share(0.5, 0.95).map(partial(_fit, job, pyramid, noises), batches)
+    fitted = job.team.share(0.5, 0.95).map(partial(_fit, job, pyramid, spectra), batches)
     lines = concatenate([no_lines(), *fitted])
     lines["contrast"] *= intensity.units[0]
     return _settle(job, lines)
@@ -65,10 +72,7 @@ def _propose(
     job: Job, levels: dict[int, Planes]
 ) -> tuple[dict[int, Lines], dict[int, NDArray[np.float32]]]:
     """Each level's rough lines and its noise levels, in its own pixels."""
-    noises = {
-        number: np.empty([-(-size // NOISE_CELL) for size in planes.shape[1:]], np.float32)
-        for number, planes in levels.items()
-    }
+    noises = {number: unit_noise(planes.shape[1:]) for number, planes in levels.items()}
 
     def work(task: tuple[int, Tile]) -> Lines:
         number, tile = task
@@ -86,18 +90,25 @@ def _propose(
     return proposals, noises
 
 
-def _fit(
-    job: Job, pyramid: list[Planes], noises: dict[int, NDArray[np.float32]], batch: tuple[int, Lines]
-) -> Lines:
+def _noise_spectrum(noises: dict[int, NDArray[np.float32]], number: int) -> Planes:
+    """The pixel noise of one level as it and the next two see it, on its own grid of cells."""
+    rows, cols = np.indices(noises[number].shape, sparse=True)
+    maps = []
+    for octave in range(3):
+        octave = min(octave, max(noises) - number)
+        noise = noises[number + octave]
+        at = np.minimum(rows >> octave, len(noise) - 1), np.minimum(cols >> octave, noise.shape[1] - 1)
+        maps.append(noise[at] * 2**octave)
+    return np.array(maps)
+
+
+def _fit(job: Job, pyramid: list[Planes], spectra: dict[int, tuple[Planes, tuple[float, float]]], batch: tuple[int, Lines]) -> Lines:
     number, lines = batch
     finer = max(number - 1, 0)
-    # Correlated noise is stronger at the scale of a whole cross-section than at a pixel's.
-    judge = finer + 1 if finer + 1 in noises else number
-    ratio = 2.0 ** (judge - finer)
     lines = to_level(lines, 2 ** (number - finer))
     lines["scale"] = 1
-    fit_ridges(lines, pyramid[finer], noises[judge] * np.float32(ratio), ratio, job.gap(RIDGES) / 2**finer)
-    return to_level(pick(lines, lines["score"] >= -job.options.sensitivity), 2**finer)
+    lines = fit_ridges(lines, pyramid[finer], *spectra[finer], job.gap(RIDGES) / 2**finer)
+    return to_level(lines, 2**finer)
 
 
 def _settle(job: Job, lines: Lines) -> Lines:
@@ -106,6 +117,9 @@ def _settle(job: Job, lines: Lines) -> Lines:
         ratio = lines["width"] / max(job.options.width, 2.0)
         lines = pick(lines, (ratio < 2) & (lines["width"] > job.options.width / 2))
     lines = without_doubles(lines, lines["score"], job.gap(RIDGES))
+    add_chain_support(lines, build_grid(lines, 16.0))
+    score_ridges(lines)
+    lines = pick(lines, lines["score"] >= -job.options.sensitivity)
     lines["bandwidth"] = np.maximum(0.25 * lines["width"], 0.8)
     lines = job.accepted(job.clip(join(lines, job.gap(RIDGES)), RIDGES))
     return pick(lines, lines["half"] > lines["width"])

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from napari_linework.edge_map import blank_level
 from napari_linework.edges.drawing import ink_of, label_colours, outline_edges, stroke_edges
 from napari_linework.edges.intensity import Intensity
 from napari_linework.lines import Lines, concatenate, no_lines, pick
-from napari_linework.pipeline.job import HALO, TILE, Job, Level, without_doubles
+from napari_linework.pipeline.job import HALO, TILE, Job, keep, without_doubles
 from napari_linework.pipeline.methods import OUTLINES, STROKES, join
 from napari_linework.pipeline.tiles import Tile, cut
 from napari_linework.segments.edge_ends import refine_edges
@@ -20,8 +21,8 @@ def find_drawn(job: Job, intensity: Intensity) -> Lines:
     labels = job.plane.pixels[..., 0] if job.options.labels and intensity.levels > 2 else None
     ink = ink_of(job.plane) if labels is None else (labels != 0).view(np.uint8)
     kinds, level = ink.copy(), None
-    if job.levels is not None:
-        job.levels.append(level := Level.blank(1, 1 if labels is None else 3, job.shape))
+    if job.on_level is not None:
+        level = blank_level(1 if labels is None else 3, job.shape)
 
     def work(tile: Tile) -> tuple[Lines, Lines, int]:
         strokes, filled = stroke_edges(np.ascontiguousarray(ink[tile.window]))
@@ -31,7 +32,7 @@ def find_drawn(job: Job, intensity: Intensity) -> Lines:
             colours = None if labels is None else label_colours(labels[tile.window])
             outlines, planes = outline_edges(filled, colours)
             if level is not None:
-                level.keep(tile, outlines, planes)
+                keep(level, tile, outlines, planes)
             outline_pieces = job.pieces(outlines, OUTLINES, tile)
             refine_edges(outline_pieces, planes, np.ones(len(planes), np.float32))
         middles = strokes.points[tile.core_in_window]
@@ -54,7 +55,7 @@ def find_drawn(job: Job, intensity: Intensity) -> Lines:
         score_strokes(outlines, 0, ink.size)
         outlines["mode"] += segments["mode"].max(initial=-1) + 1
         segments = concatenate([segments, outlines])
-    if level is not None:
-        level.segments.append(segments.copy())
+    if job.on_level is not None and level is not None:
+        job.on_level(level, segments, 1)
     segments["contrast"] = 1
     return job.accepted(segments)

@@ -1,13 +1,12 @@
 """One plane's detection: what its stages share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.edge_map import NOISE_CELL, EdgeMap
+from napari_linework.edge_map import NOISE_CELL, EdgeMap, Level
 from napari_linework.edges.intensity import Planes
 from napari_linework.lines import Lines, concatenate, pick
 from napari_linework.options import SegmentOptions
@@ -23,27 +22,11 @@ TILE = 256, 1024
 HALO = 12
 
 
-class Level(NamedTuple):
-    """What rectangles need of one level of the pyramid, kept while its segments are found."""
-
-    scale: int
-    points: NDArray[np.int32]
-    noise: NDArray[np.float32]
-    planes: Planes
-    segments: list[Lines]
-    """One table, in the level's own pixels, with faint and short segments too."""
-
-    @classmethod
-    def blank(cls, scale: int, channels: int, shape: tuple[int, int]) -> "Level":
-        cells = tuple(-(-size // NOISE_CELL) for size in shape)
-        planes = np.zeros((channels, *shape), np.float32)
-        return cls(scale, np.zeros(shape, np.int32), np.ones(cells, np.float32), planes, [])
-
-    def keep(self, tile: Tile, edges: EdgeMap, planes: Planes) -> None:
-        """Copy a tile's core. Call it before growth, which uses up the points."""
-        self.points[tile.core] = edges.points[tile.core_in_window]
-        self.planes[:, *tile.core] = planes[:, *tile.core_in_window]
-        copy_noise(tile, edges.noise, self.noise)
+def keep(level: Level, tile: Tile, edges: EdgeMap, planes: Planes) -> None:
+    """Copy a tile's core to its level. Call it before growth, which uses up the points."""
+    level.points[tile.core] = edges.points[tile.core_in_window]
+    level.planes[:, *tile.core] = planes[:, *tile.core_in_window]
+    copy_noise(tile, edges.noise, level.noise)
 
 
 def copy_noise(tile: Tile, noise: NDArray[np.float32], whole: NDArray[np.float32]) -> None:
@@ -62,8 +45,10 @@ class Job:
     options: SegmentOptions
     seed: int
     team: Team
-    levels: list[Level] | None = None
-    """If given, it is filled with what rectangles need."""
+    level_step: int = 4
+    """How many times coarser each level of the edge pyramid is than the last."""
+    on_level: Callable[[Level, Lines, int], None] | None = None
+    """Shown each level, all its segments in its own pixels, and its scale. It may label them."""
 
     @property
     def method(self) -> Method:

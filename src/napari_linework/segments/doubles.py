@@ -10,7 +10,7 @@ from napari_linework.spatial import Grid, gather, new_search
 Flags = NDArray[np.bool_]
 _HAIRLINE = 2.4  # the edge filter puts the two flanks of a line thinner than 2 px this close
 _SHARP = 2.0  # a sharp edge is 4 times as strong a level down; a blurred one, little stronger
-_CLEAR = 4.0
+_CLEAR = 6.0
 
 
 @helper
@@ -96,32 +96,44 @@ def trim_doubles(segments: Lines, order: NDArray[np.intp], grid: Grid, max_gap: 
     """Drop each segment that mostly runs along those before it in `order`.
 
     Where two overlap end to end, as the chords of a curve do, the later is cut back. One that crosses
-    or branches from another keeps its ends. Returns which segments remain.
+    or branches from another keeps its ends, but loses the votes that lie on a wide one. Returns which segments remain.
     """
     kept = np.zeros(len(segments), np.bool_)
     visits, near = new_search(segments)
     for turn, index in enumerate(order):
         line = segments[index]
-        start, stop, covered = -line.half, line.half, 0.0
+        start, stop, covered, shared = -line.half, line.half, 0.0, 0.0
         count = gather(grid, line, start, stop, 2 * _girth(line) + 16, turn, visits, near, 0)
         for sweep in range(3):
             for slot in range(count):
                 other = segments[near[slot]]
-                if not kept[near[slot]] or abs(sine(line, other)) > 0.5:
+                if not kept[near[slot]]:
+                    continue
+                if line.width > 0 and sweep == 0:
+                    shared += _crossed(line, other)
+                if abs(sine(line, other)) > 0.5:
                     continue
                 low, high = _beside(line, other, max(_girth(line), _girth(other)))
                 if high > low:
                     covered += (high - low) * (sweep == 0)
                     other_start, other_stop = shadow(line, other)
-                    if low <= start + max_gap and high >= other_stop - max_gap:
+                    same = abs(sine(line, other)) < 0.1
+                    if low <= start + max_gap and (same or high >= other_stop - max_gap):
                         start = max(start, high)
-                    if high >= stop - max_gap and low <= other_start + max_gap:
+                    if high >= stop - max_gap and (same or low <= other_start + max_gap):
                         stop = min(stop, low)
         if stop - start > 0.5 * line.half and covered < 1.5 * line.half:
             kept[index] = True
-            line.votes *= (stop - start) / (2 * line.half)
+            line.votes *= max(min(stop - start, 2 * line.half - shared), 0.2 * line.half) / (2 * line.half)
             set_span(line, start, stop)
     return kept
+
+
+@helper
+def _crossed(line: Line, other: Line) -> float:
+    """The length of `line` that lies on the band of `other`."""
+    start, stop = _beside(other, line, other.width / 2)
+    return max(stop - start, 0.0) / max(abs(cosine(line, other)), 1e-9)
 
 
 @helper

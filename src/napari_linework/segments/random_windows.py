@@ -11,6 +11,7 @@ from napari_linework.segments.moments import fit_pixels
 
 Pixels = NDArray[np.int32]
 _RUN_GAP = 3
+_MISS_COST = 3
 _VOTES_A_PIXEL = 2
 
 
@@ -97,9 +98,10 @@ def _follow(
     """
     rise, stride = second[0] - first[0], second[1] - first[1]
     steps, level = max(abs(rise), abs(stride)), abs(stride) >= abs(rise)
-    count = 0
+    count = reached = 0
     for way in (1, -1):
         step, missed = (0 if way == 1 else -1), 0
+        firm, credit = count, 0
         while missed <= _RUN_GAP:
             row, col = first[0] + step * rise / steps, first[1] + step * stride / steps
             y, x = round(row), round(col)
@@ -112,7 +114,12 @@ def _follow(
             if box[0] <= y < box[1] and box[2] <= x < box[3] and points[y, x]:
                 run[count, 0], run[count, 1], missed = y, x, 0
                 count += 1
+            # Points beyond a gap count once they outweigh it, so a run cannot end on a stray one.
+            credit = min(credit + (1 if missed == 0 else -_MISS_COST), 0)
+            if credit == 0:
+                firm, reached = count, step
             step += way
-        if way == 1 and step <= steps:
+        count = firm
+        if way == 1 and reached < steps:
             return 0
     return count

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from napari_linework.compiled import helper, kernel
 from napari_linework.edge_map import noise_at
-from napari_linework.lines import Line, Lines, point_at, set_span, span_within, tilt
+from napari_linework.lines import LINE, Line, Lines, point_at, set_span, shadow, span_within, tilt
 from napari_linework.sampling import bilinear
 
 Planes = NDArray[np.float32]
@@ -15,41 +15,89 @@ Floats = NDArray[np.float64]
 
 _RADIUS = 12
 _FWHM = 2.355
+_NARROWEST = 1.75  # the width whose matched filter sees the noise that this level sees
 _ROUNDS = 6
-_CHANCE = 4.0  # a first look that is less significant than this is not followed up
+_CHANCE = 3.0  # a first look that is less significant than this is not followed up
 _LEAST_ASPECT = 2.5
-RIDGE_EVIDENCE = 6.4, 2.5
+_LEFT_OVER = 12
+_BLOCKS = 6
+_MOST_BANDING = 0.3  # rows that differ more than this, over the noise, are lines
+_PRIOR_BLOCKS = 3
+_STREAK = 0.1  # the part of the noise that no length averages away
 
 
 @kernel
 def fit_ridges(
-    lines: Lines, planes: Planes, noise: NDArray[np.float32], noise_scale: float, max_gap: float
-) -> None:
-    """Refit each line in place, and score it. One that is no ridge scores minus infinity.
+    proposals: Lines, planes: Planes, noises: Planes, banding: tuple[float, float], max_gap: float
+) -> Lines:
+    """The ridges that lie along rough lines, with their significance in standard deviations as
+    their score.
 
-    `noise` holds the noise of the pixels, on a grid that is `noise_scale` times as coarse.
+    `noises` holds three maps of the pixels' noise, as this level and the next two see it. They differ
+    where noise is correlated, and a line is judged by the one that matches its width. `banding` is the
+    noise that whole rows, and whole columns, share.
     """
     longest = int(math.hypot(planes.shape[1], planes.shape[2])) + 8
-    heights, offsets = np.empty(2 * longest), np.empty(2 * longest)
+    heights, moments = np.empty(2 * longest), np.empty(2 * longest)
     profile, filters = np.empty(2 * _RADIUS + 1), np.empty((2, 2 * _RADIUS + 1))
-    for line in lines:
-        line.noise = noise_at(noise, line.row / noise_scale, line.col / noise_scale)
-        line.score = -np.inf
-        for round_ in range(_ROUNDS):
-            if not _measure_profile(line, planes, profile):
-                break
-            before = line.half
-            significance = _follow(line, planes, filters, heights, offsets, max_gap)
-            settled = round_ > 0 and abs(line.half - before) < 0.5
-            if significance < _CHANCE:
-                break
-            if settled or round_ == _ROUNDS - 1:
-                if _measure_profile(line, planes, profile) and (
-                    2 * line.half > _LEAST_ASPECT * line.width
-                ):
-                    line.score = RIDGE_EVIDENCE[1] * (significance - RIDGE_EVIDENCE[0])
-                    line.votes, line.strength, line.polarity = 2 * line.half, line.contrast, 0
-                break
+    room = len(proposals)
+    for line in proposals:
+        room += int(4 * line.half / _LEFT_OVER)
+    lines, waiting, count = np.empty(room + 1, LINE), len(proposals), 0
+    for index in range(waiting):
+        lines[index] = proposals[index]
+    rough = lines[room]
+    for index in range(room):
+        if index == waiting:
+            break
+        lines[room] = lines[count] = lines[index]
+        line = lines[count]
+        line.noise = noise_at(noises[0], line.row, line.col)
+        if not _fit(line, planes, noises, banding, profile, filters, heights, moments, max_gap):
+            continue
+        count += 1
+        # The ridge may end at a gap inside the proposal. What lies beyond gets its own turn.
+        start, stop = shadow(rough, line)
+        for low, high in ((-rough.half, start - 2), (stop + 2, rough.half)):
+            if _LEFT_OVER < high - low < 2 * rough.half - 4 and waiting < room:
+                lines[waiting] = rough
+                set_span(lines[waiting], low, high)
+                waiting += 1
+    return lines[:count]
+
+
+@helper
+def _fit(
+    line: Line,
+    planes: Planes,
+    noises: Planes,
+    banding: tuple[float, float],
+    profile: Floats,
+    filters: Floats,
+    heights: Floats,
+    moments: Floats,
+    max_gap: float,
+) -> bool:
+    """Measure the profile and follow the line by turns, until it settles or proves no ridge."""
+    settled = False
+    for round_ in range(_ROUNDS + 1):
+        if not _measure_profile(line, planes, profile):
+            return False
+        if settled or round_ == _ROUNDS:
+            break
+        octave = min(max(math.log2(line.width / _NARROWEST), 0.0), 1.999)
+        finer = noise_at(noises[int(octave)], line.row, line.col)
+        coarser = noise_at(noises[int(octave) + 1], line.row, line.col)
+        line.noise, before = finer + (coarser - finer) * (octave % 1), line.half
+        drift = line.half * min(abs(line.d_row), abs(line.d_col))
+        band = banding[0] if abs(line.d_row) < abs(line.d_col) else banding[1]
+        streak = _STREAK + (min(band / line.noise, _MOST_BANDING) if drift < line.width else 0.0)
+        line.score = _follow(line, planes, filters, heights, moments, streak, max_gap)
+        if line.score < _CHANCE:
+            return False
+        settled = round_ > 0 and abs(line.half - before) < 0.5
+    line.votes, line.strength, line.polarity = 2 * line.half, line.contrast, 0
+    return 2 * line.half > _LEAST_ASPECT * line.width
 
 
 @helper
@@ -141,7 +189,7 @@ def _cross_section(
 
 @helper
 def _follow(
-    line: Line, planes: Planes, filters: Floats, heights: Floats, moments: Floats, max_gap: float
+    line: Line, planes: Planes, filters: Floats, heights: Floats, moments: Floats, streak: float, max_gap: float
 ) -> float:
     """Move the ends to where the line stops, refit its axis, and return its significance in
     standard deviations."""
@@ -160,22 +208,24 @@ def _follow(
     # A faint line ends where it halves. A clear one may dim further and still be the same line.
     bar = min(max(2 * height_noise, 0.3 * typical), 0.5 * typical)
     patience = bar * max_gap + 5 * height_noise**2 / typical
-    ends = [zero, zero]
-    for side, way in enumerate((-1, 1)):
+    ceiling = typical + 2 * height_noise
+    origin = first + _firmest(heights[first : last + 1], ceiling)
+    start = stop = origin
+    for way in (-1, 1):
         known, limit = (first, zero - int(-low)) if way < 0 else (last, zero + int(high))
-        at, total, best = zero, 0.0, -np.inf
+        at, total, best = origin, 0.0, -np.inf
         while True:
             if (at - known) * way > 0:
                 heights[at], moments[at] = _cross_section(line, planes, filters, radius, at - zero)
             # A line that bends away counts against going on.
             astray = max(abs(moments[at]) - 2.5 * moment_noise, 0.0) / max(line.width / 2, 1.5)
-            total += min(max(heights[at] - astray, -height_noise * 2), typical + 2 * height_noise) - bar
+            total += min(max(heights[at] - astray, -height_noise * 2), ceiling) - bar
             if total > best:
-                best, ends[side] = total, at
-            if at == limit or (total < best - patience and (at - known) * way > 0):
+                best, start, stop = total, min(start, at), max(stop, at)
+            if at == limit or total < best - patience:
                 break
             at += way
-    first, last = ends
+    first, last = start, stop
     if last - first < 3:
         return 0.0
     typical = _robust_mean(heights[first : last + 1], height_noise)
@@ -185,7 +235,65 @@ def _follow(
     start = _halfway(line, planes, filters, radius, heights, first, last, zero, height_noise)
     stop = _halfway(line, planes, filters, radius, heights, last, first, zero, height_noise)
     set_span(line, start, stop)
-    return typical * math.sqrt(last - first + 1) / height_noise
+    along = heights[first : last + 1]
+    return _significance(along, line.width, typical, height_noise, streak)
+
+
+@helper
+def _significance(heights: Floats, width: float, typical: float, noise: float, streak: float) -> float:
+    """The mean height over its standard error, which the line's own unevenness adds to.
+
+    A row of specks is more uneven than noise explains. So is a fading line, which can still pass on
+    the strength of its dimmest part.
+    """
+    blocks = max(int(len(heights) / max(1.2 * width, 5.0)), 1)
+    squares, dimmest = 0.0, typical
+    for block in range(blocks):
+        mean = _block_mean(heights, block, blocks)
+        squares, dimmest = squares + min((mean - typical) ** 2, typical**2), min(dimmest, mean)
+    prior = noise**2 * blocks / len(heights)
+    variance = (_PRIOR_BLOCKS * prior + squares) / (_PRIOR_BLOCKS + blocks - 1)
+    lasting = (streak * noise) ** 2
+    height = min(typical, _spread_height(heights, noise))
+    return max(
+        height / math.sqrt(variance / blocks + lasting),
+        0.8 * dimmest / math.sqrt(prior / blocks + lasting),
+    )
+
+
+@helper
+def _firmest(heights: Floats, ceiling: float) -> int:
+    """The middle of the stretch where the line is most surely present."""
+    span = min(len(heights), 2 * _LEFT_OVER)
+    total, best, middle = 0.0, -np.inf, 0
+    for at in range(len(heights)):
+        total += min(heights[at], ceiling) - (min(heights[at - span], ceiling) if at >= span else 0)
+        if at >= span - 1 and total > best:
+            best, middle = total, at - span // 2
+    return middle
+
+
+@helper
+def _spread_height(heights: Floats, noise: float) -> float:
+    """The height that the dimmer half of the line suggests. Two spots joined by nothing have none."""
+    total = 0.0
+    for block in range(_BLOCKS):
+        mean, brighter = _block_mean(heights, block, _BLOCKS), 0
+        for other in range(_BLOCKS):
+            brighter += (_block_mean(heights, other, _BLOCKS), other) > (mean, block)
+        total += mean * (2 * brighter >= _BLOCKS)
+    # The dimmer half of an even line is 0.75 standard deviations low by chance.
+    return 2 * total / _BLOCKS + 0.75 * noise * math.sqrt(_BLOCKS / len(heights))
+
+
+@helper
+def _block_mean(heights: Floats, block: int, blocks: int) -> float:
+    start = block * len(heights) // blocks
+    stop = max((block + 1) * len(heights) // blocks, start + 1)
+    total = 0.0
+    for at in range(start, stop):
+        total += heights[at]
+    return total / (stop - start)
 
 
 @helper

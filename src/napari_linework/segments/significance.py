@@ -7,12 +7,17 @@ which `benchmarks/calibration.py` measures. The frame is fixed, so cropping an i
 
 import math
 
+import numpy as np
+
 from napari_linework.compiled import kernel
-from napari_linework.lines import Lines
+from napari_linework.lines import Lines, cosine, point_at
+from napari_linework.spatial import Grid, gather, new_search
 
 EDGE_EVIDENCE = 23.5, 0.25
+RIDGE_EVIDENCE = 6.6, 2.5
 STROKE_EVIDENCE = 8.0, 0.25
 _CLUTTER_COST = 7.0
+_BEND_COST = 8.0
 _SPARSE = 3e-4
 
 
@@ -22,6 +27,40 @@ def score_edges(segments: Lines) -> None:
     zero, slope = EDGE_EVIDENCE
     for line in segments:
         line.score = slope * (line.votes / line.scale * (line.strength / line.noise) ** 0.4 - zero)
+
+
+@kernel
+def add_chain_support(segments: Lines, grid: Grid) -> None:
+    """Let the chords of one curve vouch for each other. Scores come and go as significances.
+
+    Squared significances add, less a cost for the freedom of a bend. A chord gains at most half.
+    """
+    own = np.empty(len(segments))
+    for index, line in enumerate(segments):
+        own[index] = line.score
+    visits, near = new_search(segments)
+    for index, line in enumerate(segments):
+        squares, reach = own[index] ** 2, line.width + 2.0
+        for side, way in enumerate((-1.0, 1.0)):
+            end, best = way * line.half, 0.0
+            row, col = point_at(line, end, 0.0)
+            for slot in range(gather(grid, line, end, end, reach, 2 * index + side, visits, near, 0)):
+                other = segments[near[slot]]
+                forward = way * cosine(line, other)
+                start_row, start_col = point_at(other, -math.copysign(other.half, forward), 0.0)
+                alike = 0.5 < other.width / line.width < 2 and 0.4 < other.contrast / line.contrast < 2.5
+                joined = math.hypot(start_row - row, start_col - col) < reach
+                if near[slot] != index and abs(forward) > 0.6 and alike and joined:
+                    best = max(best, own[near[slot]] ** 2 - _BEND_COST)
+            squares += best
+        line.score = min(math.sqrt(squares), 1.5 * own[index])
+
+
+def score_ridges(segments: Lines) -> None:
+    """Evidence is the fit's significance, less the part that lies on better lines."""
+    zero, slope = RIDGE_EVIDENCE
+    own = np.minimum(segments["votes"] / (2 * segments["half"]), 1)
+    segments["score"] = slope * (segments["score"] * own**0.5 - zero)
 
 
 @kernel

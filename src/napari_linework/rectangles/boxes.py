@@ -1,0 +1,143 @@
+"""Boxes: (4, 2) corners that run anticlockwise on screen, with side k from corner k to k + 1."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_linework.compiled import helper
+from napari_linework.lines import Line, Lines, across, cosine, sine, tilt
+
+Box = NDArray[np.float64]
+Boxes = NDArray[np.float64]
+
+
+@helper
+def set_box(
+    box: Box, row: float, col: float, u_row: float, u_col: float, v_row: float, v_col: float
+) -> None:
+    """The parallelogram that the vectors u and v span from a corner."""
+    if u_row * v_col < u_col * v_row:
+        u_row, u_col, v_row, v_col = v_row, v_col, u_row, u_col
+    box[0, 0], box[0, 1] = row, col
+    box[1, 0], box[1, 1] = row + u_row, col + u_col
+    box[2, 0], box[2, 1] = row + u_row + v_row, col + u_col + v_col
+    box[3, 0], box[3, 1] = row + v_row, col + v_col
+
+
+@helper
+def copy_box(source: Box, target: Box) -> None:
+    for corner in range(4):
+        target[corner, 0], target[corner, 1] = source[corner, 0], source[corner, 1]
+
+
+@helper
+def side_length(box: Box, side: int) -> float:
+    after = (side + 1) & 3
+    return math.sqrt((box[after, 0] - box[side, 0]) ** 2 + (box[after, 1] - box[side, 1]) ** 2)
+
+
+@helper
+def set_side(line: Line, box: Box, side: int) -> None:
+    """Lay `line` on a side. Its normal then points out of the box."""
+    after, length = (side + 1) & 3, max(side_length(box, side), 1e-9)
+    line.row, line.col = (box[side, 0] + box[after, 0]) / 2, (box[side, 1] + box[after, 1]) / 2
+    line.d_row = (box[after, 0] - box[side, 0]) / length
+    line.d_col = (box[after, 1] - box[side, 1]) / length
+    line.half = length / 2
+
+
+@helper
+def point_in(box: Box, u: float, v: float) -> tuple[float, float]:
+    """The point at shares u of side 0 and v of side 3 from corner 0."""
+    return (
+        box[0, 0] + u * (box[1, 0] - box[0, 0]) + v * (box[3, 0] - box[0, 0]),
+        box[0, 1] + u * (box[1, 1] - box[0, 1]) + v * (box[3, 1] - box[0, 1]),
+    )
+
+
+@helper
+def intersect_sides(sides: Lines, box: Box) -> None:
+    for corner in range(4):
+        line, other = sides[corner], sides[(corner - 1) & 3]
+        position = across(other, line.row, line.col) / sine(line, other)
+        box[corner, 0] = line.row + position * line.d_row
+        box[corner, 1] = line.col + position * line.d_col
+
+
+@helper
+def square_up(sides: Lines, square: Lines, skewed: bool) -> float:
+    """Turn four fitted sides about their middles into a rectangle, or a parallelogram if `skewed`.
+
+    Each side's direction counts by its points' moment of inertia, so this is the joint least-squares
+    fit of centre, length, width and angle to those points. Returns how far the sides had to turn,
+    as a root mean square in radians.
+    """
+    base = sides[0]
+    lengthwise = crosswise = lengthwise_weight = crosswise_weight = 0.0
+    for side in range(4):
+        weight = sides[side].votes * sides[side].half ** 2 + 1e-9
+        if side & 1:
+            crosswise += weight * _turn(base, sides[side], side)
+            crosswise_weight += weight
+        else:
+            lengthwise += weight * _turn(base, sides[side], side)
+            lengthwise_weight += weight
+    joint = (lengthwise + crosswise) / (lengthwise_weight + crosswise_weight)
+    squares = total = 0.0
+    for side in range(4):
+        own = crosswise / crosswise_weight if side & 1 else lengthwise / lengthwise_weight
+        change = (own if skewed else joint) - _turn(base, sides[side], side)
+        square[side] = sides[side]
+        tilt(square[side], 0.0, math.tan(change))
+        weight = min(sides[side].votes, 20.0) ** 2 + 1e-9
+        squares, total = squares + weight * change**2, total + weight
+    return math.sqrt(squares / total)
+
+
+@helper
+def _turn(base: Line, line: Line, side: int) -> float:
+    """How far `line` is turned, in the sense of `tilt`, from being square to `base`."""
+    forward, sideways = cosine(base, line), sine(base, line)
+    return math.atan(-forward / sideways if side & 1 else sideways / forward)
+
+
+@helper
+def area_of(box: Box) -> float:
+    return 0.5 * abs(
+        (box[2, 0] - box[0, 0]) * (box[3, 1] - box[1, 1])
+        - (box[2, 1] - box[0, 1]) * (box[3, 0] - box[1, 0])
+    )
+
+
+@helper
+def shared_area(first: Box, second: Box, scratch: NDArray[np.float64]) -> float:
+    """The area of the intersection, by clipping. `scratch` is (2, 16, 2)."""
+    copy_box(first, scratch[0])
+    size = 4
+    for side in range(4):
+        source, target, kept = side & 1, ~side & 1, 0
+        row, col = second[side, 0], second[side, 1]
+        rise, run = second[(side + 1) & 3, 0] - row, second[(side + 1) & 3, 1] - col
+        last_row, last_col = scratch[source, size - 1, 0], scratch[source, size - 1, 1]
+        last = rise * (last_col - col) - run * (last_row - row)
+        for vertex in range(size):
+            next_row, next_col = scratch[source, vertex, 0], scratch[source, vertex, 1]
+            depth = rise * (next_col - col) - run * (next_row - row)
+            if (depth >= 0) != (last >= 0) and kept < 14:
+                share = last / (last - depth)
+                scratch[target, kept, 0] = last_row + share * (next_row - last_row)
+                scratch[target, kept, 1] = last_col + share * (next_col - last_col)
+                kept += 1
+            if depth >= 0 and kept < 15:
+                scratch[target, kept, 0], scratch[target, kept, 1] = next_row, next_col
+                kept += 1
+            last_row, last_col, last = next_row, next_col, depth
+        size = kept
+        if size < 3:
+            return 0.0
+    area = 0.0
+    for vertex in range(1, size - 1):
+        area += (scratch[0, vertex, 0] - scratch[0, 0, 0]) * (scratch[0, vertex + 1, 1] - scratch[0, 0, 1])
+        area -= (scratch[0, vertex, 1] - scratch[0, 0, 1]) * (scratch[0, vertex + 1, 0] - scratch[0, 0, 0])
+    return abs(area) / 2

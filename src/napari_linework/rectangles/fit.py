@@ -1,0 +1,145 @@
+"""Fit a rough box to sub-pixel edge points."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_linework.compiled import helper, kernel
+from napari_linework.edge_map import (
+    faces,
+    heading_of,
+    is_signless,
+    noise_at,
+    position_of,
+    strength_of,
+    weakest_point,
+)
+from napari_linework.lines import Line, Lines, across, along, point_at, set_span, tilt
+from napari_linework.rectangles.boxes import Box, intersect_sides, set_side, side_length
+
+Points = NDArray[np.int32]
+Trace = NDArray[np.float64]
+"""(2, samples, 3): for each polarity and sample, a point's position, offset and strength."""
+
+MOST_SAMPLES = 256
+_TURN = 18
+_FAINTEST = 1.5
+_CLEAR = 4.0
+_CORNER = 1.5  # this near a corner, the other side bends the edge
+
+
+@helper
+def new_trace() -> Trace:
+    return np.empty((2, MOST_SAMPLES, 3))
+
+
+@helper
+def fit_sides(
+    box: Box,
+    points: Points,
+    noise: NDArray[np.float32],
+    reach: float,
+    samples: int,
+    sides: Lines,
+    trace: Trace,
+) -> None:
+    """Fit each side by itself, within `reach` of where it is. See `fit_side` for what is set."""
+    for side in range(4):
+        set_side(sides[side], box, side)
+        sides[side].noise = noise_at(noise, sides[side].row, sides[side].col)
+        fit_side(sides[side], points, min(reach, 0.4 * side_length(box, side ^ 1)), samples, 0, trace)
+
+
+@kernel
+def fit_side(line: Line, points: Points, reach: float, most: int, only: int, trace: Trace) -> None:
+    """Move `line` onto the edge beside it, of polarity `only` unless that is 0.
+
+    Afterwards it spans the points that support it. Its score is the share of its former length that
+    they cover, its width their scatter, and its polarity +1 if the bright side is along the normal,
+    -1 if against, and 0 if they have no sign.
+    """
+    half = max(line.half - _CORNER, 0.5 * line.half)
+    samples = min(int(2 * half) + 1, most)
+    signed = _collect(line, points, half, reach, samples, trace)
+    totals = 0.0
+    for sample in range(samples):
+        totals += _weight(trace, 1, sample, line.noise, reach) - _weight(trace, 0, sample, line.noise, reach)
+    sign = int((only or totals) > 0)
+    tolerance = min(0.9 + 0.015 * half, 2.0)
+    shift = slope = total = middle = spread = 0.0
+    for round_ in range(4):
+        width = tolerance * 1.3 + (2 * reach, 0.5 * reach, 0.0, 0.0)[round_]
+        total = sum_t = sum_d = sum_tt = sum_td = 0.0
+        for sample in range(samples):
+            position, offset = trace[sign, sample, 0], trace[sign, sample, 1]
+            closeness = max(1 - ((offset - shift - slope * position) / width) ** 2, 0.0)
+            weight = closeness**2 * math.sqrt(trace[sign, sample, 2] / line.noise)
+            total, sum_t, sum_d = total + weight, sum_t + weight * position, sum_d + weight * offset
+            sum_tt, sum_td = sum_tt + weight * position**2, sum_td + weight * position * offset
+        if total == 0:
+            break
+        middle = sum_t / total
+        spread = max(sum_tt / total - middle**2, 0.0)
+        # A few points close together say little about direction.
+        slope = (sum_td / total - middle * sum_d / total) / (spread + 0.01 * half**2 * (round_ < 3) + 0.3)
+        slope = min(max(slope, -0.25), 0.25)
+        shift = sum_d / total - slope * middle
+    support = strength = squares = count = 0.0
+    for sample in range(samples):
+        best = 0.0
+        for kind in range(2):
+            error = trace[kind, sample, 1] - shift - slope * trace[kind, sample, 0]
+            size = trace[kind, sample, 2]
+            if size > 0 and abs(error) < tolerance:
+                best = max(best, min(size / (_CLEAR * line.noise), 1.0) * (1.0 if kind == sign else 0.7))
+                if kind == sign:
+                    strength, squares, count = strength + size, squares + error**2, count + 1
+        support += best
+    tilt(line, shift, slope)
+    set_span(line, middle - math.sqrt(3 * spread), middle + math.sqrt(3 * spread))
+    line.score, line.votes = support / samples, count / samples * 2 * half
+    line.strength, line.width = strength / max(count, 1.0), math.sqrt(squares / max(count, 1.0))
+    line.polarity = (2 * sign - 1) * (signed > 0)
+
+
+@helper
+def _weight(trace: Trace, sign: int, sample: int, noise: float, reach: float) -> float:
+    return math.sqrt(trace[sign, sample, 2]) * (1 - (trace[sign, sample, 1] / (reach + 1)) ** 2)
+
+
+@helper
+def _collect(line: Line, points: Points, half: float, reach: float, samples: int, trace: Trace) -> int:
+    """Fill `trace` with the best point of each polarity across the line at each sample.
+
+    A point with no sign goes to both. Returns how many more points have a sign than have none.
+    """
+    heading, weakest = heading_of(line.d_col, -line.d_row), weakest_point(_FAINTEST * line.noise)
+    level = abs(line.d_col) > abs(line.d_row)
+    steps = int(reach / max(abs(line.d_col), abs(line.d_row)) + 0.5)
+    signed = 0
+    for sample in range(samples):
+        row, col = point_at(line, half * ((2 * sample + 1) / samples - 1), 0.0)
+        for sign in range(2):
+            trace[sign, sample, 0] = trace[sign, sample, 1] = trace[sign, sample, 2] = 0
+        best_dark = best_bright = 0.0
+        for step in range(-steps, steps + 1):
+            y, x = round(row) + step * level, round(col) + step * (not level)
+            if (np.uintp(y) >= points.shape[0]) | (np.uintp(x) >= points.shape[1]):
+                continue
+            point = points[np.uintp(y), np.uintp(x)]
+            if not ((point >= weakest) & faces(point, heading, _TURN, True)):
+                continue
+            at_row, at_col = position_of(point, y, x)
+            offset, strength = across(line, at_row, at_col), strength_of(point)
+            merit = strength * (1 - (offset / (reach + 1.5)) ** 2)
+            signed += -1 if is_signless(point) else 1
+            if merit > best_dark and faces(point, heading + 128, 64, False):
+                best_dark = merit
+                trace[0, sample, 0], trace[0, sample, 1] = along(line, at_row, at_col), offset
+                trace[0, sample, 2] = strength
+            if merit > best_bright and faces(point, heading, 64, False):
+                best_bright = merit
+                trace[1, sample, 0], trace[1, sample, 1] = along(line, at_row, at_col), offset
+                trace[1, sample, 2] = strength
+    return signed

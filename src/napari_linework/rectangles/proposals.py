@@ -1,0 +1,237 @@
+"""Rough boxes from three sides, a corner or a parallel pair. The image supplies the other sides."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_linework.compiled import helper, kernel
+from napari_linework.edge_map import F32, faces, heading_of, is_signless, strength_of, weakest_point
+from napari_linework.lines import Line, Lines, across, along, cosine, point_at, shadow, sine
+from napari_linework.rectangles.boxes import Boxes, copy_box, set_box
+from napari_linework.rectangles.neighbours import PARTNERS, meeting_point
+from napari_linework.spatial import Grid, gather, new_search
+
+Points = NDArray[np.int32]
+Vector = tuple[float, float]
+
+_STEP = 0.75  # short enough that a scan seldom slips between an edge's pixels
+_BINS = 256
+_TURN = 20
+_LEAST_SUPPORT = 0.25
+_WIDEST_PAIR = 96.0
+_PAIRS = 2
+_MOST_A_SEGMENT = 2 * PARTNERS * 2 * 4 + 2 * _PAIRS * 4
+
+
+@kernel
+def propose(
+    segments: Lines,
+    grid: Grid,
+    partners: NDArray[np.int32],
+    points: Points,
+    first: int,
+    stop: int,
+    least: float,
+    skewed: bool,
+) -> Boxes:
+    """The boxes that segments `first` to `stop` suggest, with sides of at least `least`."""
+    boxes = np.empty(((stop - first) * _MOST_A_SEGMENT, 4, 2))
+    votes = np.empty((2, _BINS + 4), F32)
+    opposite, merits = np.empty((2, _PAIRS), np.int32), np.empty((2, _PAIRS))
+    visits, near = new_search(segments)
+    count = 0
+    for index in range(first, stop):
+        line = segments[index]
+        for slot in range(2 * PARTNERS):
+            partner = partners[index, slot // PARTNERS, slot % PARTNERS]
+            if partner >= 0:
+                count = _from_corner(segments[partner], line, points, least, skewed, votes, boxes, count)
+        reach = min(5 * line.half, _WIDEST_PAIR)
+        found = gather(grid, line, 0.0, 0.0, max(reach, min(line.half, 24.0)), index, visits, near, 0)
+        _best_opposites(segments, line, near[:found], least, reach, opposite, merits)
+        for side in range(2):
+            for rank in range(_PAIRS):
+                if merits[side, rank] > 0:
+                    count = _from_pair(line, segments[opposite[side, rank]], points, least, votes, boxes, count)
+    return boxes[:count].copy()
+
+
+@helper
+def _best_opposites(
+    segments: Lines,
+    line: Line,
+    near: NDArray[np.int32],
+    least: float,
+    reach: float,
+    opposite: NDArray[np.int32],
+    merits: NDArray[np.float64],
+) -> None:
+    """On each side of `line`, the parallel segments at least as long that best match it."""
+    merits[:] = 0
+    for index in near:
+        other = segments[index]
+        distance = across(line, other.row, other.col)
+        if (abs(sine(line, other)) > 0.16) | (other.half < line.half) | (abs(distance) < least - 1):
+            continue
+        start, stop = shadow(line, other)
+        shared = min(stop, line.half) - max(start, -line.half)
+        if shared < line.half or abs(distance) > reach:
+            continue
+        merit = shared / (max(stop, line.half) - min(start, -line.half)) + 0.3
+        merit *= min(other.strength / line.strength, 1.0) ** 0.5 / (1 + abs(distance) / reach)
+        merit *= 0.5 if line.polarity * other.polarity * cosine(line, other) > 0 else 1.0
+        side = int(distance > 0)
+        for rank in range(_PAIRS):
+            if merit > merits[side, rank]:
+                merits[side, rank], merit = merit, merits[side, rank]
+                opposite[side, rank], index = index, opposite[side, rank]
+
+
+@helper
+def _from_pair(
+    line: Line, other: Line, points: Points, least: float, votes: NDArray, boxes: Boxes, count: int
+) -> int:
+    """Look for both ends of the band between two parallel segments."""
+    pull = math.copysign((other.half / line.half) ** 2, cosine(line, other))
+    u = _unit(line.d_row + pull * other.d_row, line.d_col + pull * other.d_col)
+    width = -across(other, line.row, line.col) / (u[0] * other.d_row + u[1] * other.d_col)
+    span, origin = (width * u[1], -width * u[0]), (line.row, line.col)
+    start, stop = shadow(line, other)
+    strength, slack = min(line.strength, other.strength), 3 + 0.7 * abs(width)
+    inner = max(min(stop, line.half), 0.0) * 0.5
+    expected = min(max(stop, line.half), 3 * line.half)
+    highs = _scan(points, origin, span, u, inner, expected, expected + slack, strength, line.noise, votes)
+    inner = max(min(-start, line.half), 0.0) * 0.5
+    expected = min(max(-start, line.half), 3 * line.half)
+    back = -u[0], -u[1]
+    lows = _scan(points, origin, span, back, inner, expected, expected + slack, strength, line.noise, votes)
+    for low in lows:
+        for high in highs:
+            if min(low, high) >= 0 and low + high >= least:
+                row, col, length = line.row - low * u[0], line.col - low * u[1], low + high
+                set_box(boxes[count], row, col, length * u[0], length * u[1], span[0], span[1])
+                count += 1
+    return count
+
+
+@helper
+def _from_corner(
+    rail: Line,
+    arm: Line,
+    points: Points,
+    least: float,
+    skewed: bool,
+    votes: NDArray,
+    boxes: Boxes,
+    count: int,
+) -> int:
+    """`arm` ends on `rail`. Look for the side at its far end, then for the one that closes the box."""
+    meeting = meeting_point(rail, arm)
+    origin = point_at(rail, meeting, 0.0)
+    toward = along(arm, origin[0], origin[1])
+    v = math.copysign(1, -toward) * arm.d_row, math.copysign(1, -toward) * arm.d_col
+    height, strength = abs(toward) + arm.half, min(rail.strength, arm.strength)
+    for way in (-1.0, 1.0):
+        length = rail.half - way * meeting
+        if length < max(least, 0.3 * min(rail.half, arm.half)):
+            continue
+        u = way * rail.d_row, way * rail.d_col
+        if not skewed:
+            turn = math.copysign(1, u[0] * v[1] - u[1] * v[0])
+            pull = (arm.half / rail.half) ** 2 * turn
+            u = _unit(u[0] + pull * v[1], u[1] - pull * v[0])
+            v = -turn * u[1], turn * u[0]
+        probe = min(length, 3 * height)
+        span, slack = (probe * u[0], probe * u[1]), 3 + 0.6 * min(probe, 1.5 * height)
+        nearest = max(0.7 * height, least)
+        for width in _scan(points, origin, span, v, nearest, height, height + slack, strength, arm.noise, votes):
+            if width < 0:
+                continue
+            span, slack = (width * v[0], width * v[1]), 3 + 0.6 * min(width, 1.5 * length)
+            for end in _scan(points, origin, span, u, least, length, length + slack, strength, arm.noise, votes):
+                if end >= 0:
+                    set_box(boxes[count], origin[0], origin[1], end * u[0], end * u[1], span[0], span[1])
+                    count += 1
+    return count
+
+
+@helper
+def _unit(row: float, col: float) -> Vector:
+    norm = 1 / math.sqrt(row * row + col * col)
+    return row * norm, col * norm
+
+
+@kernel
+def _scan(
+    points: Points,
+    origin: Vector,
+    span: Vector,
+    way: Vector,
+    nearest: float,
+    expected: float,
+    farthest: float,
+    strength: float,
+    noise: float,
+    votes: NDArray[np.float32],
+) -> tuple[float, float]:
+    """Slide the side from `origin` to `origin + span` along `way`, and return the two distances at
+    which edge points best support it, or -1. Those near `expected` are preferred."""
+    nearest = max(nearest, min(farthest - _BINS * _STEP, expected - _BINS * _STEP / 2))
+    bins = min(int((farthest - nearest) / _STEP) + 1, _BINS)
+    for slot in range(bins + 4):
+        votes[0, slot] = votes[1, slot] = 0
+    samples = min(max(int(math.sqrt(span[0] ** 2 + span[1] ** 2) / 2.5), 4), 10)
+    heading, weakest = heading_of(span[1], -span[0]), weakest_point(max(1.5 * noise, 0.1 * strength))
+    height, width, gain = points.shape[0], points.shape[1], F32(1 / (0.5 * strength))
+    for sample in range(samples):
+        share = 0.1 + 0.8 * (sample + 0.5) / samples
+        row = origin[0] + share * span[0] + nearest * way[0] + 0.5
+        col = origin[1] + share * span[1] + nearest * way[1] + 0.5
+        last = -2
+        for slot in range(bins):
+            y, x = np.uintp(int(row + slot * _STEP * way[0])), np.uintp(int(col + slot * _STEP * way[1]))
+            if (y >= height) | (x >= width):
+                continue
+            point = points[y, x]
+            if (point >= weakest) & faces(point, heading, _TURN, True) & (slot > last + 1):
+                weight, last = min(strength_of(point) * gain, F32(1.2)), slot
+                sign = int(faces(point, heading, 64, False) and not is_signless(point))
+                for offset, part in enumerate((0.45, 0.85, 1.0, 0.85, 0.45)):
+                    votes[sign, np.uintp(slot + offset)] += weight * F32(part)
+    best, second, best_merit, second_merit = -1.0, -1.0, 0.0, 0.0
+    before = peak = F32(0)
+    for slot in range(bins + 4):
+        after = max(votes[0, slot], votes[1, slot]) + F32(0.4) * min(votes[0, slot], votes[1, slot])
+        if (peak > before) & (peak >= after) & (peak > _LEAST_SUPPORT * samples):
+            distance = max(nearest + (slot - 3) * _STEP, 0.0)
+            merit = peak / (1 + abs(distance - expected) / (farthest - nearest + 4))
+            if merit > best_merit:
+                best, best_merit, distance, merit = distance, merit, best, best_merit
+            if merit > second_merit:
+                second, second_merit = distance, merit
+        before, peak = peak, after
+    return best, second if second_merit > 0.5 * best_merit and abs(second - best) > 2.5 else -1.0
+
+
+@kernel
+def distinct(boxes: Boxes) -> Boxes:
+    """Drop each box that falls in the same bins of place and shape as an earlier one."""
+    mask = 1
+    while mask < 4 * len(boxes):
+        mask = 2 * mask + 1
+    seen = np.zeros(mask + 1, np.int64)
+    count = 0
+    for index in range(len(boxes)):
+        key = 1
+        for corner in range(4):
+            cell = int(boxes[index, corner, 0] / 4 + 64) * 1000003 + int(boxes[index, corner, 1] / 4 + 64)
+            key += (cell * 0x2545F4914F6CDD1D >> 17) ** 2
+        slot = key >> 8 & mask
+        while seen[slot] and seen[slot] != key:
+            slot = slot + 1 & mask
+        if not seen[slot]:
+            seen[slot] = key
+            copy_box(boxes[index], boxes[count])
+            count += 1
+    return boxes[:count]
