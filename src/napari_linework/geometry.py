@@ -75,3 +75,12 @@ def spacing_matrix(spacing: Any, ndim: int) -> Floats:
     if sizes.shape not in {(1,), (2,), (ndim,)} or not (np.isfinite(sizes) & (sizes > 0)).all():
         raise ValueError(f"spacing must be 1, 2 or {ndim} positive numbers; got {spacing!r}")
     return np.eye(2) * sizes[-2:]
+
+
+def corner_order(corners: Floats) -> NDArray[np.intp]:
+    """(N, 4) indices that start each anticlockwise box at the long side whose heading is its angle."""
+    steps = np.roll(corners, -1, 1) - corners
+    sizes = lengths(steps)
+    heading = (np.degrees(np.arctan2(-steps[..., 0], steps[..., 1])) + 1e-3) % 360
+    long = sizes >= sizes.max(1, keepdims=True, initial=0) * (1 - 1e-6)
+    return (np.where(long, heading, 720).argmin(1)[:, None] + np.arange(4)) % 4

@@ -15,8 +15,8 @@ from napari_linework.edge_map import (
     strength_of,
     weakest_point,
 )
-from napari_linework.lines import Line, Lines, across, along, point_at, set_span, tilt
-from napari_linework.rectangles.boxes import Box, intersect_sides, set_side, side_length
+from napari_linework.lines import LINE, Line, Lines, across, along, point_at, set_span, tilt
+from napari_linework.rectangles.boxes import Box, Boxes, intersect_sides, set_side, side_length, square_up
 
 Points = NDArray[np.int32]
 Trace = NDArray[np.float64]
@@ -26,12 +26,55 @@ MOST_SAMPLES = 256
 _TURN = 18
 _FAINTEST = 1.5
 _CLEAR = 4.0
+_THICKEST_STROKE = 4.0
 _CORNER = 1.5  # this near a corner, the other side bends the edge
 
 
 @helper
 def new_trace() -> Trace:
     return np.empty((2, MOST_SAMPLES, 3))
+
+
+@kernel
+def fit_boxes(
+    boxes: Boxes, points: Points, noise: NDArray[np.float32], reach: float, skewed: bool
+) -> NDArray[np.float64]:
+    """Fit centre, length, width and angle together, in place. Returns each side's support.
+
+    A side may move up to `reach` at first. Where the box is a thin drawn outline, it settles along
+    the middle of the stroke.
+    """
+    support = np.zeros((len(boxes), 4))
+    sides, square, trace = np.empty(4, LINE), np.empty(4, LINE), new_trace()
+    for index, box in enumerate(boxes):
+        for distance in (reach, max(reach / 3, 1.5)):
+            fit_sides(box, points, noise, distance, MOST_SAMPLES, 0.0, sides, trace)
+            if distance != reach:
+                _centre_on_stroke(box, points, sides, square, trace)
+            square_up(sides, square, skewed)
+            intersect_sides(square, box)
+        for side in range(4):
+            support[index, side] = sides[side].score
+    return support
+
+
+@helper
+def _centre_on_stroke(box: Box, points: Points, sides: Lines, twins: Lines, trace: Trace) -> None:
+    """If the sides have a like edge of the other polarity close by, move them halfway to it."""
+    width = min(side_length(box, 0), side_length(box, 1))
+    reach, found = min(_THICKEST_STROKE + 0.01 * width, 0.3 * width), 0
+    for side, line in enumerate(sides):
+        twins[side] = line
+        if line.polarity:
+            fit_side(twins[side], points, reach, 32, -int(line.polarity), trace)
+        twin = twins[side]
+        alike = 0.6 < twin.strength / (line.strength + 1e-9) < 1.67 and twin.score > 0.7 * line.score
+        twin.label = line.polarity != 0 and alike and twin.votes > 0.5 * line.votes
+        found += int(twin.label)
+    if found >= 3:
+        for side, line in enumerate(sides):
+            if twins[side].label:
+                tilt(line, across(line, twins[side].row, twins[side].col) / 2, 0.0)
 
 
 @helper
@@ -41,14 +84,18 @@ def fit_sides(
     noise: NDArray[np.float32],
     reach: float,
     samples: int,
+    least: float,
     sides: Lines,
     trace: Trace,
-) -> None:
-    """Fit each side by itself, within `reach` of where it is. See `fit_side` for what is set."""
+) -> bool:
+    """Fit each side by itself with `fit_side`. Give up at one whose support is under `least`."""
     for side in range(4):
         set_side(sides[side], box, side)
         sides[side].noise = noise_at(noise, sides[side].row, sides[side].col)
         fit_side(sides[side], points, min(reach, 0.4 * side_length(box, side ^ 1)), samples, 0, trace)
+        if sides[side].score < least:
+            return False
+    return True
 
 
 @kernel

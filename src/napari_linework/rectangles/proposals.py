@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from napari_linework.compiled import helper, kernel
 from napari_linework.edge_map import F32, faces, heading_of, is_signless, strength_of, weakest_point
-from napari_linework.lines import Line, Lines, across, along, cosine, point_at, shadow, sine
+from napari_linework.lines import LINE, Line, Lines, across, along, cosine, point_at, shadow, sine
 from napari_linework.rectangles.boxes import Boxes, copy_box, set_box
 from napari_linework.rectangles.neighbours import PARTNERS, meeting_point
 from napari_linework.spatial import Grid, gather, new_search
@@ -39,6 +39,7 @@ def propose(
     boxes = np.empty(((stop - first) * _MOST_A_SEGMENT, 4, 2))
     votes = np.empty((2, _BINS + 4), F32)
     opposite, merits = np.empty((2, _PAIRS), np.int32), np.empty((2, _PAIRS))
+    twin = np.empty(1, LINE)
     visits, near = new_search(segments)
     count = 0
     for index in range(first, stop):
@@ -54,6 +55,8 @@ def propose(
             for rank in range(_PAIRS):
                 if merits[side, rank] > 0:
                     count = _from_pair(line, segments[opposite[side, rank]], points, least, votes, boxes, count)
+            if merits[side, 0] == 0 and line.score > -1:
+                count = _from_side(line, 2.0 * side - 1, points, least, votes, twin[0], boxes, count)
     return boxes[:count].copy()
 
 
@@ -86,6 +89,22 @@ def _best_opposites(
             if merit > merits[side, rank]:
                 merits[side, rank], merit = merit, merits[side, rank]
                 opposite[side, rank], index = index, opposite[side, rank]
+
+
+@helper
+def _from_side(
+    line: Line, way: float, points: Points, least: float, votes: NDArray, twin: Line, boxes: Boxes, count: int
+) -> int:
+    """Look for the opposite side on one side of a segment that has no partner there."""
+    span = 2 * line.half * line.d_row, 2 * line.half * line.d_col
+    origin, normal = point_at(line, -line.half, 0.0), (way * line.d_col, -way * line.d_row)
+    farthest = min(4 * line.half + 4, _WIDEST_PAIR)
+    width = _scan(points, origin, span, normal, least, least, farthest, line.strength, line.noise, votes)[0]
+    if width < 0:
+        return count
+    twin.row, twin.col = point_at(line, 0.0, way * width)
+    twin.d_row, twin.d_col, twin.half, twin.strength = line.d_row, line.d_col, line.half, line.strength
+    return _from_pair(line, twin, points, least, votes, boxes, count)
 
 
 @helper

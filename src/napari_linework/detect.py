@@ -1,0 +1,131 @@
+"""The two detectors: check the input, walk its planes, and gather the results."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from napari_linework.geometry import Floats, corner_order, spacing_matrix
+from napari_linework.lines import concatenate, no_lines
+from napari_linework.options import Options, RectangleOptions, SegmentOptions
+from napari_linework.pipeline.plane import Shapes, detect_in
+from napari_linework.pipeline.rectangles import merged
+from napari_linework.planes import Stack, as_stack
+from napari_linework.results import Planes, Rectangles, Segments
+from napari_linework.threads import Progress, Team, available_cores
+
+
+def detect_segments(
+    image: Any,
+    *,
+    mask: Any = None,
+    channel_axis: int | str | None = "auto",
+    spacing: Any = None,
+    workers: int | None = None,
+    rng: Any = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Segments:
+    """Find straight line segments.
+
+    Parameters
+    ----------
+    image : array_like
+        Real numbers or booleans; numpy, dask, zarr or xarray. The last two axes, channels aside, are
+        rows and columns, and any before them index planes. An image of two values is a drawing.
+        Pixels that are NaN, infinite, masked or of alpha 0 hold no data.
+    mask : array_like, optional
+        Nonzero where to look: one plane for all, or the image's shape without its channels.
+    channel_axis : int, None or "auto"
+        The axis of colours or bands. "auto" takes a last axis of 3 as RGB and of 4 as RGBA. Naming
+        the axis makes every channel a band, and None says that there is none.
+    spacing : float or sequence of float, optional
+        The size of a pixel. It changes the measurements, never the coordinates or the options.
+    workers : int, optional
+        Threads to use; all cores by default. The result does not depend on it.
+    rng : int or numpy.random.Generator, optional
+        Seeds ``method="bandera"``. Without it, every run is the same.
+    progress : callable, optional
+        Called now and then with the share done, 0 to 1. It may raise to cancel the run.
+    **options
+        The fields of `SegmentOptions`: ``feature``, ``method``, ``sensitivity``, ``min_length``,
+        ``max_gap``, ``width``, ``labels``, and Bandera's ``m_min``, ``m_max``, ``d_min``, ``d_max``
+        and ``k``.
+
+    Examples
+    --------
+    >>> image = np.zeros((64, 64), bool)
+    >>> image[30, 10:50] = True
+    >>> np.sort(detect_segments(image).coords, axis=1)
+    array([[[30., 10.],
+            [30., 49.]]])
+    """
+    stack = as_stack(image, channel_axis, mask)
+    matrix = spacing_matrix(spacing, len(stack.shape))
+    indices, found = _run(stack, SegmentOptions(**options), workers, rng, progress)
+    return _segments(indices, found, matrix, labelled=False)
+
+
+def detect_rectangles(
+    image: Any,
+    *,
+    mask: Any = None,
+    channel_axis: int | str | None = "auto",
+    spacing: Any = None,
+    workers: int | None = None,
+    rng: Any = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Rectangles:
+    """Find rectangles, filled or drawn in outline.
+
+    The named parameters are those of `detect_segments`. `options` are the fields of
+    `RectangleOptions`: ``method``, ``sensitivity``, ``min_size``, ``max_size``, ``max_aspect``,
+    ``max_skew``, ``min_length``, ``max_gap`` and ``labels``.
+
+    Examples
+    --------
+    >>> image = np.zeros((64, 64), np.uint8)
+    >>> image[20:40, 10:50] = 200
+    >>> detect_rectangles(image).features[["length", "width", "angle"]].round(1)
+       length  width  angle
+    0    40.0   20.0    0.0
+    """
+    stack = as_stack(image, channel_axis, mask)
+    matrix = spacing_matrix(spacing, len(stack.shape))
+    indices, found = _run(stack, RectangleOptions(**options), workers, rng, progress)
+    parts = [shapes.rectangles or merged([]) for shapes in found]
+    whole = merged(parts)
+    order = np.argsort(-whole.score, kind="stable")
+    planes = np.repeat(indices, [len(part.score) for part in parts], 0)[order]
+    boxes, support, score = whole.take(order)
+    turned = np.arange(len(boxes))[:, None], corner_order(boxes)
+    segments = _segments(indices, found, matrix, labelled=True)
+    return Rectangles(boxes[turned], support[turned], score, planes, matrix, segments=segments)
+
+
+def _run(
+    stack: Stack, options: Options, workers: int | None, rng: Any, progress: Progress | None
+) -> tuple[Planes, list[Shapes]]:
+    if workers is not None and not (isinstance(workers, Integral) and workers >= 1):
+        raise ValueError(f"workers must be a whole number from 1 up; got {workers!r}")
+    team = Team(int(workers or available_cores()), progress)
+    seed = 0 if rng is None else int(np.random.default_rng(rng).integers(2**32))
+    indices = list(stack.indices()) if min(stack.shape[-2:]) >= 3 else []
+    found = [
+        detect_in(stack.read(index, slice(None), slice(None)), options, seed, team)
+        for index in indices
+    ]
+    team.report(1.0)
+    return np.array(indices, np.intp).reshape(len(indices), len(stack.shape) - 2), found
+
+
+def _segments(indices: Planes, found: list[Shapes], matrix: Floats, labelled: bool) -> Segments:
+    modes = 0
+    for shapes in found if len(found) > 1 else []:
+        shapes.segments["mode"] += modes
+        modes = shapes.segments["mode"].max(initial=modes - 1) + 1
+    lines = concatenate([no_lines(), *(shapes.segments for shapes in found)])
+    order = np.argsort(-lines["score"], kind="stable")
+    planes = np.repeat(indices, [len(shapes.segments) for shapes in found], 0)
+    return Segments(lines.take(order), planes[order], matrix, labelled)

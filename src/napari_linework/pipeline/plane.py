@@ -1,0 +1,29 @@
+"""Run the pipeline on pixels that are in memory."""
+
+from typing import NamedTuple
+
+from napari_linework.lines import Lines
+from napari_linework.options import Options, RectangleOptions, SegmentOptions
+from napari_linework.pipeline.centre_lines import find_centre_lines
+from napari_linework.pipeline.edges import find_edges
+from napari_linework.pipeline.job import Job
+from napari_linework.pipeline.rectangles import Found, find_rectangles
+from napari_linework.planes import Plane
+from napari_linework.threads import Team
+
+
+class Shapes(NamedTuple):
+    """What a plane holds, in its own pixels and in no order."""
+
+    segments: Lines
+    rectangles: Found | None = None
+
+
+def detect_in(plane: Plane, options: Options, seed: int, team: Team) -> Shapes:
+    if isinstance(options, RectangleOptions):
+        job = Job(plane, SegmentOptions(**Options.known(vars(options))), seed, team)
+        found, segments = find_rectangles(job, options)
+        return Shapes(segments, found)
+    assert isinstance(options, SegmentOptions)
+    find = find_edges if options.feature == "edge" else find_centre_lines
+    return Shapes(find(Job(plane, options, seed, team)))

@@ -1,0 +1,221 @@
+"""What the image says about a box, and the score that weighs it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_linework.compiled import helper, kernel
+from napari_linework.edge_map import faces, heading_of, strength_of
+from napari_linework.lines import LINE, Line, Lines, point_at
+from napari_linework.rectangles.boxes import (
+    Box,
+    Boxes,
+    copy_box,
+    intersect_sides,
+    point_in,
+    set_side,
+    side_length,
+    square_up,
+)
+from napari_linework.rectangles.fit import fit_sides, new_trace
+from napari_linework.sampling import bilinear
+
+Planes = NDArray[np.float32]
+Floats = NDArray[np.float64]
+
+
+class Cues(NamedTuple):
+    """The columns of a table of cues."""
+
+    weakest: float
+    """Support of the worst side, 0 to 1."""
+    turn: float
+    """How far, in radians, the sides are from square."""
+    size: float
+    """Log of the width in the image's pixels, up to `_LARGE`: chance makes small boxes."""
+    run_on: float
+    """How much of the sides' edges goes on past the corners, 0 to 1."""
+    hollow: float
+    """How far the corners are like the outside, as an ellipse's are."""
+    distinct: float
+    """How far the inside differs from what lies beyond every side."""
+    shadow: float
+    """In a colour image, how far the box is just darker than its surroundings."""
+    coarse: float
+    """The number of levels, beyond the second, that it took to see the box."""
+
+
+# Fitted by `benchmarks/fit_score.py`. A box is a rectangle if its score is above 0.
+WEIGHTS = Cues(
+    weakest=18.0, turn=-48.0, size=3.8, run_on=-27.5, hollow=-11.0, distinct=6.4, shadow=-4.7, coarse=-4.2
+)
+BIAS = -15.7
+WEAKEST, TURN, SIZE, RUN_ON, HOLLOW, DISTINCT, SHADOW, COARSE = range(len(WEIGHTS))
+
+_CUES = len(Cues._fields)
+_REACH = 2.5
+_SAMPLES = 16
+_LEAST_SIDE, _LEAST_MEAN, _MOST_TURN = 0.3, 0.55, 0.15
+_LARGE = 48.0
+_ASIDE = 1.7
+
+
+@kernel
+def examine(
+    boxes: Boxes,
+    points: NDArray[np.int32],
+    noise: NDArray[np.float32],
+    planes: Planes,
+    scale: int,
+    skewed: bool,
+) -> tuple[Boxes, Floats]:
+    """Fit rough boxes in place, and return those that are worth a score, with their cues."""
+    cues = np.zeros((len(boxes), _CUES))
+    sides, square, trace = np.empty(4, LINE), np.empty(4, LINE), new_trace()
+    steps, inside = np.empty((4, len(planes))), np.empty(len(planes))
+    count = 0
+    for box in boxes:
+        if not fit_sides(box, points, noise, _REACH, _SAMPLES, _LEAST_SIDE, sides, trace):
+            continue
+        row = cues[count]
+        row[WEAKEST] = min(sides[0].score, sides[1].score, sides[2].score, sides[3].score)
+        support = (sides[0].score + sides[1].score + sides[2].score + sides[3].score) / 4
+        row[TURN] = square_up(sides, square, skewed)
+        if support < _LEAST_MEAN or not row[TURN] < _MOST_TURN:
+            continue
+        intersect_sides(square, box)
+        width = min(side_length(box, 0), side_length(box, 1))
+        if not width > 4:
+            continue
+        strength = 1.0
+        for side in range(4):
+            set_side(square[side], box, side)
+            strength *= sides[side].strength + 0.1 * sides[side].noise
+        strength **= 0.25
+        row[SIZE] = math.log(min(width * scale, _LARGE))
+        row[COARSE] = max(math.log2(scale) - 1, 0)
+        _steps(square, planes, steps)
+        row[RUN_ON] = _points_beyond(square, points, width) / 2
+        row[RUN_ON] += _steps_beyond(square, planes, steps, width, strength) / 2
+        row[HOLLOW] = max(_hollow(box, planes, steps, strength) - 0.3, 0.0)
+        row[DISTINCT] = _distinct(box, square, planes, inside, strength)
+        row[SHADOW] = _shadow(steps, strength)
+        copy_box(box, boxes[count])
+        count += 1
+    return boxes[:count], cues[:count]
+
+
+@helper
+def _past_corner(side: Line, sample: int, width: float) -> float:
+    return side.half + 2.5 + sample * max(1.5, 0.065 * width)
+
+
+@helper
+def _points_beyond(sides: Lines, points: NDArray[np.int32], width: float) -> float:
+    """How many edge points like each side's lie past its ends."""
+    total = 0.0
+    for line in sides:
+        heading = heading_of(line.d_col, -line.d_row) + (128 if line.polarity < 0 else 0)
+        for sample in range(8):
+            beyond = _past_corner(line, sample >> 1, width)
+            best = 0.0
+            for aside in (-0.8, 0.0, 0.8):
+                row, col = point_at(line, beyond if sample & 1 else -beyond, aside)
+                y, x = np.uintp(round(row)), np.uintp(round(col))
+                if y < points.shape[0] and x < points.shape[1]:
+                    point = points[y, x]
+                    if point and faces(point, heading, 14, line.polarity == 0):
+                        best = max(best, strength_of(point))
+            total += min(best / (0.6 * line.strength + 1e-9), 1.0)
+    return total / 32
+
+
+@helper
+def _value(line: Line, planes: Planes, plane: int, position: float, aside: float) -> float:
+    row, col = point_at(line, position, aside)
+    return bilinear(planes, plane, row, col)
+
+
+@helper
+def _step_at(line: Line, planes: Planes, plane: int, position: float) -> float:
+    return _value(line, planes, plane, position, -_ASIDE) - _value(line, planes, plane, position, _ASIDE)
+
+
+@helper
+def _steps(sides: Lines, planes: Planes, steps: Floats) -> None:
+    """Fill (4, channels) `steps` with inside minus outside across each side."""
+    for side, line in enumerate(sides):
+        for plane in range(len(planes)):
+            total = 0.0
+            for sample in range(6):
+                total += _step_at(line, planes, plane, 0.15 * line.half * (2 * sample - 5))
+            steps[side, plane] = total / 6
+
+
+@helper
+def _hollow(box: Box, planes: Planes, steps: Floats, strength: float) -> float:
+    """How much of the step from inside to outside lies between each corner and its two sides."""
+    total = 0.0
+    for corner in range(4):
+        u, v = (0.91 if corner in (1, 2) else 0.09), (0.91 if corner > 1 else 0.09)
+        (row, col), (row_u, col_u) = point_in(box, u, v), point_in(box, u, 0.5)
+        row_v, col_v = point_in(box, 0.5, v)
+        drop, power = 0.0, (0.3 * strength) ** 2
+        for plane in range(len(planes)):
+            step = (steps[corner, plane] + steps[corner - 1, plane]) / 2
+            beside = bilinear(planes, plane, row_u, col_u) + bilinear(planes, plane, row_v, col_v)
+            drop += step * (beside / 2 - bilinear(planes, plane, row, col))
+            power += step**2
+        total += min(max(drop / power, 0.0), 1.0)
+    return total / 4
+
+
+@helper
+def _distinct(box: Box, sides: Lines, planes: Planes, inside: Floats, strength: float) -> float:
+    """The log of the least difference between the inside and a strip outside a side, over the
+    difference that a plain step of the sides' strength makes; from 0 to 1."""
+    for plane in range(len(planes)):
+        inside[plane] = 0
+        for sample in range(16):
+            row, col = point_in(box, 0.14 + 0.24 * (sample & 3), 0.14 + 0.24 * (sample >> 2))
+            inside[plane] += bilinear(planes, plane, row, col) / 16
+    least = np.inf
+    for line in sides:
+        squares = 0.0
+        for plane in range(len(planes)):
+            outside = 0.0
+            for sample in range(4):
+                outside += _value(line, planes, plane, 0.22 * line.half * (2 * sample - 3), 3.75) / 4
+            squares += (outside - inside[plane]) ** 2
+        least = min(least, squares)
+    return min(math.log(max(math.sqrt(least) / (2.5 * strength), 1.0)), 1.0)
+
+
+@helper
+def _steps_beyond(sides: Lines, planes: Planes, steps: Floats, width: float, strength: float) -> float:
+    """How much of the step across each side remains past its ends."""
+    total = 0.0
+    for side, line in enumerate(sides):
+        for way in (-1.0, 1.0):
+            remains, power = 0.0, (0.3 * strength) ** 2
+            for plane in range(len(planes)):
+                power += steps[side, plane] ** 2
+                for sample in range(3):
+                    beyond = way * _past_corner(line, sample, width)
+                    remains += steps[side, plane] * _step_at(line, planes, plane, beyond) / 3
+            total += min(max(remains / power, 0.0), 1.0)
+    return total / 8
+
+
+@helper
+def _shadow(steps: Floats, strength: float) -> float:
+    darker = size = colour = 0.0
+    for step in steps:
+        squares = 0.0
+        for value in step[1:]:
+            squares += value**2
+        darker, size = darker - step[0], size + math.sqrt(squares + step[0] ** 2)
+        colour += math.sqrt(squares)
+    return max(darker, 0.0) / (size + strength) * min(colour / (0.03 * size + 1e-9), 1.0)

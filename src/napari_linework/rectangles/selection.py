@@ -1,0 +1,147 @@
+"""Choose a consistent set of boxes: one for each object."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_linework.compiled import helper, kernel
+from napari_linework.lines import LINE, Line, Lines, across, along, cosine, shadow, sine
+from napari_linework.rectangles.boxes import Box, Boxes, area_of, set_side, shared_area, side_length
+from napari_linework.spatial import Grid, build_grid, gather, new_search
+
+Flags = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+
+_OVERLAP = 0.3  # of the smaller box; less is two neighbours with a wall in common
+_SAME = 0.6
+_CELL = 16.0
+
+
+def choose(boxes: Boxes, merit: Floats, sure: Flags, cells: Flags, framed: Flags) -> NDArray[np.intp]:
+    """Take the `cells` of grids, then other boxes by falling merit, unless they overlap one taken.
+
+    Two `sure` boxes may nest or cross if they have no side in common. A `framed` box, whose sides
+    all stop at its corners, may hold cells.
+    """
+    order = np.lexsort((-merit, ~cells))
+    boxes = boxes[order]
+    axes = _axes(boxes)
+    flags = sure[order], cells[order], framed[order]
+    return order[_choose(boxes, axes, build_grid(axes, _CELL), *flags)]
+
+
+def grid_cells(boxes: Boxes) -> Flags:
+    """Which of these well-supported boxes are cells of a grid.
+
+    A cell is divided by no other box, and has a cell of its own height beside it and one of its own
+    width above or below.
+    """
+    axes = _axes(boxes)
+    return _grid_cells(boxes, axes, build_grid(axes, _CELL))
+
+
+@kernel
+def _axes(boxes: Boxes) -> Lines:
+    """The long axis of each box, with the box's width."""
+    axes = np.empty(len(boxes), LINE)
+    for index, box in enumerate(boxes):
+        side = int(side_length(box, 1) > side_length(box, 0))
+        set_side(axes[index], box, side)
+        axes[index].row, axes[index].col = (box[0, 0] + box[2, 0]) / 2, (box[0, 1] + box[2, 1]) / 2
+        axes[index].width = side_length(box, 1 - side)
+    return axes
+
+
+@helper
+def _extent(line: Line, other: Line) -> tuple[float, float]:
+    """Half the size of the box around `other`, along and across `line`."""
+    forward, sideways = abs(cosine(line, other)), abs(sine(line, other))
+    return (
+        other.half * forward + other.width / 2 * sideways,
+        other.half * sideways + other.width / 2 * forward,
+    )
+
+
+@kernel
+def _choose(boxes: Boxes, axes: Lines, grid: Grid, sure: Flags, cells: Flags, framed: Flags) -> Flags:
+    """A box finds those whose axes come near its own, which are all that it overlaps unless they
+    are far wider. So a box that is taken strikes out later ones, and is also checked by them."""
+    free = np.ones(len(boxes), np.bool_)
+    visits, near = new_search(axes)
+    scratch, sides = np.empty((2, 16, 2)), np.empty(2, LINE)
+    for index, line in enumerate(axes):
+        if not free[index]:
+            continue
+        margin = line.width + _CELL / 2
+        found = gather(grid, line, -line.half, line.half, margin, index, visits, near, 0)
+        for striking in (False, True):
+            for other in near[:found]:
+                if not (free[index] and free[other] and other != index and (other > index) == striking):
+                    continue
+                length, width = _extent(line, axes[other])
+                if abs(along(line, axes[other].row, axes[other].col)) > line.half + length:
+                    continue
+                if abs(across(line, axes[other].row, axes[other].col)) > line.width / 2 + width:
+                    continue
+                first, second = min(index, other), max(index, other)
+                shared = shared_area(boxes[first], boxes[second], scratch)
+                areas = area_of(boxes[first]), area_of(boxes[second])
+                if shared <= _OVERLAP * min(areas):
+                    continue
+                if cells[first] and framed[second] and areas[1] > 3 * areas[0]:
+                    continue
+                free[second] = (
+                    sure[first]
+                    and sure[second]
+                    and shared < _SAME * max(areas)
+                    and not _share_a_side(boxes[first], boxes[second], sides)
+                )
+    return free
+
+
+@helper
+def _share_a_side(first: Box, second: Box, sides: Lines) -> bool:
+    line, other = sides[0], sides[1]
+    for side in range(4):
+        set_side(line, first, side)
+        for other_side in range(4):
+            set_side(other, second, other_side)
+            start, stop = shadow(line, other)
+            shared, shorter = min(stop, line.half) - max(start, -line.half), min(line.half, other.half)
+            apart = min(abs(across(line, other.row, other.col)), abs(across(other, line.row, line.col)))
+            if cosine(line, other) > 0.98 and shared > shorter and apart < 2.5 + 0.04 * shorter:
+                return True
+    return False
+
+
+@kernel
+def _grid_cells(boxes: Boxes, axes: Lines, grid: Grid) -> Flags:
+    whole, cells = np.ones(len(boxes), np.bool_), np.zeros(len(boxes), np.bool_)
+    visits, near = new_search(axes)
+    for sweep in range(2):
+        for index, line in enumerate(axes):
+            if not whole[index]:
+                continue
+            visit, slack = sweep * len(axes) + index, 2.5 + 0.04 * line.width
+            margin = (1.5 if sweep else 0.5) * line.width + _CELL
+            in_row = in_column = False
+            for other in near[: gather(grid, line, -line.half, line.half, margin, visit, visits, near, 0)]:
+                rival = axes[other]
+                if abs(cosine(line, rival) * sine(line, rival)) > 0.06:
+                    continue
+                length, width = _extent(line, rival)
+                ahead = abs(along(line, rival.row, rival.col))
+                aside = abs(across(line, rival.row, rival.col))
+                same_row = aside + abs(width - line.width / 2) < slack
+                same_column = ahead + abs(length - line.half) < slack
+                if sweep == 0:
+                    within = ahead + length < line.half + slack and aside + width < line.width / 2 + slack
+                    smaller = length * width < 0.35 * line.half * line.width
+                    if within and smaller and (same_row or same_column):
+                        whole[index] = False
+                        break
+                elif whole[other]:
+                    wall = slack + 0.2 * line.width
+                    in_row |= same_row and abs(ahead - length - line.half) < wall
+                    in_column |= same_column and abs(aside - width - line.width / 2) < wall
+            cells[index] = in_row and in_column
+    return cells
