@@ -45,10 +45,13 @@ class Level(NamedTuple):
     points: NDArray[np.int32]
     noise: NDArray[np.float32]
     planes: NDArray[np.float32]
+    units: NDArray[np.float32]
+    """The size, in the image's values, of 1 in each plane."""
 
 
-def blank_level(channels: int, shape: tuple[int, int]) -> Level:
-    return Level(np.zeros(shape, np.int32), unit_noise(shape), np.zeros((channels, *shape), F32))
+def blank_level(units: NDArray[np.float32], shape: tuple[int, int]) -> Level:
+    planes = np.zeros((len(units), *shape), F32)
+    return Level(np.zeros(shape, np.int32), unit_noise(shape), planes, units)
 
 
 def unit_noise(shape: tuple[int, ...]) -> NDArray[np.float32]:

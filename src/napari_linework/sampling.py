@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework.compiled import helper
+from napari_linework.lines import Line, point_at
 
 F32 = np.float32
 
@@ -20,3 +21,16 @@ def bilinear(planes: NDArray[np.float32], plane: int, row: float, col: float) ->
     lower = planes[at, top + one, left]
     lower += right * (planes[at, top + one, left + one] - lower)
     return upper + down * (lower - upper)
+
+
+@helper
+def value_at(line: Line, planes: NDArray[np.float32], plane: int, position: float, aside: float) -> float:
+    """The value at a position along a line and a distance across it."""
+    row, col = point_at(line, position, aside)
+    return bilinear(planes, plane, row, col)
+
+
+@helper
+def step_across(line: Line, planes: NDArray[np.float32], plane: int, position: float, aside: float) -> float:
+    """The value at a distance across a line, less that as far on its other side."""
+    return value_at(line, planes, plane, position, aside) - value_at(line, planes, plane, position, -aside)

@@ -13,8 +13,8 @@ from napari_linework.edges.noise import Row, log_sample, new_tally, noise_levels
 # Five-tap Gaussian and derivative of standard deviation 0.9 px. A ramp of slope 1 gives 1.
 _SMOOTH = F32(0.4426), F32(0.2387), F32(0.04)
 _DERIVE = F32(0.3), F32(0.1)
-_RING = 8
-_NOISE_GAIN = 2.9  # from the tally's geometric mean to one component's standard deviation
+_RING = 4
+_NOISE_GAIN = 2.9  # to one component's standard deviation: 10 % high on white noise, low on smooth
 _QUANTUM_NOISE = 0.15  # keeps a step of one gray level from seeding a segment
 
 
@@ -33,14 +33,14 @@ def _stream(planes: Planes, points: NDArray[np.int32]) -> NDArray[np.float64]:
     channels, height, width = planes.shape
     smooth, derived = np.empty(width + 4, F32), np.empty(width + 4, F32)
     d_rows, d_cols = np.empty((_RING, width), F32), np.empty((_RING, width), F32)
-    magnitudes = np.empty((_RING, width + 4), F32)
+    magnitudes = np.empty((_RING, width + 2), F32)
     signless = np.zeros((_RING, width), np.int32)
     other, tensor = np.empty((2, width), F32), np.empty((3, width), F32)
     logs, tally = np.empty(width, np.int32), new_tally(height, width)
-    for ahead in range(height + 2):
+    for ahead in range(height + 1):
         if ahead < height:
             slot = ahead % _RING
-            d_row, d_col, magnitude = d_rows[slot], d_cols[slot], magnitudes[slot, 2:-2]
+            d_row, d_col, magnitude = d_rows[slot], d_cols[slot], magnitudes[slot, 1:-1]
             for channel in range(channels):
                 down, right = (other[0], other[1]) if channel else (d_row, d_col)
                 _filter_down(planes[channel], ahead, smooth[2:-2], derived[2:-2])
@@ -52,31 +52,17 @@ def _stream(planes: Planes, points: NDArray[np.int32]) -> NDArray[np.float64]:
             else:
                 for col in range(width):
                     magnitude[col] = math.sqrt(d_row[col] * d_row[col] + d_col[col] * d_col[col])
-            _repeat_ends(magnitudes[slot])
-        row = ahead - 2
+            magnitudes[slot, 0], magnitudes[slot, -1] = magnitude[0], magnitude[-1]
+        row = ahead - 1
         if row >= 0:
             slot = row % _RING
-            top, above, middle, below, bottom = _five_rows(magnitudes, row, height, _RING - 1)
-            _peaks(
-                top, above, middle, below, bottom,
-                d_rows[slot], d_cols[slot], signless[slot], points[row],
-            )  # fmt: skip
+            above, middle = magnitudes[max(row - 1, 0) % _RING], magnitudes[slot]
+            below = magnitudes[min(ahead, height - 1) % _RING]
+            _peaks(above, middle, below, d_rows[slot], d_cols[slot], signless[slot], points[row])
             if row % 4 == 2:
                 _change_along_edges(above, middle, below, d_rows[slot], d_cols[slot], logs)
                 tally_row(logs, tally[row // NOISE_CELL])
     return tally
-
-
-@helper
-def _five_rows(rows: Planes, row: int, height: int, wrap: int) -> tuple[Row, Row, Row, Row, Row]:
-    last = height - 1
-    return (
-        rows[max(row - 2, 0) & wrap],
-        rows[max(row - 1, 0) & wrap],
-        rows[row & wrap],
-        rows[min(row + 1, last) & wrap],
-        rows[min(row + 2, last) & wrap],
-    )
 
 
 @helper
@@ -97,7 +83,9 @@ def _derived(a: float, b: float, d: float, e: float) -> float:
 
 @helper
 def _filter_down(plane: Planes, row: int, smooth: Row, derived: Row) -> None:
-    a, b, c, d, e = _five_rows(plane, row, len(plane), -1)
+    last = len(plane) - 1
+    a, b, c = plane[max(row - 2, 0)], plane[max(row - 1, 0)], plane[row]
+    d, e = plane[min(row + 1, last)], plane[min(row + 2, last)]
     for col in range(len(smooth)):
         smooth[col] = _smoothed(a[col], b[col], c[col], d[col], e[col])
     gain = F32(1 if 0 < row < len(plane) - 1 else 2)  # a ramp keeps its slope to the border
@@ -156,37 +144,27 @@ def _change_along_edges(
 ) -> None:
     """How fast the magnitude changes square to the gradient, which on an edge is by noise alone."""
     for col in range(len(logs)):
-        down, right = below[col + 2] - above[col + 2], middle[col + 3] - middle[col + 1]
+        down, right = below[col + 1] - above[col + 1], middle[col + 2] - middle[col]
         y, x = d_row[col], d_col[col]
         logs[col] = log_sample(abs(down * x - right * y) / math.sqrt(x * x + y * y + F32(1e-20)))
 
 
 @helper
 def _peaks(
-    top: Row,
     above: Row,
     middle: Row,
     below: Row,
-    bottom: Row,
     d_row: Row,
     d_col: Row,
     signless: NDArray[np.int32],
     points: NDArray[np.int32],
 ) -> None:
-    """Keep the maxima along the axis nearest to the gradient.
-
-    A peak that does not stand to twice the slope beside it is weakened, so that noise on a ramp of
-    light makes no edges. A blurred edge is then left to a coarser level.
-    """
+    """Keep the maxima along the axis nearest to the gradient. One side may tie, as on a clean step."""
     for col in range(len(points)):
-        peak, y, x = middle[col + 2], d_row[col], d_col[col]
+        peak, y, x = middle[col + 1], d_row[col], d_col[col]
         along_rows = abs(y) > abs(x)
-        up, down, left, right = above[col + 2], below[col + 2], middle[col + 1], middle[col + 3]
-        foot_rows, foot_cols = min(top[col + 2], bottom[col + 2]), min(middle[col], middle[col + 4])
+        up, down, left, right = above[col + 1], below[col + 1], middle[col], middle[col + 2]
         before, after = (up, down) if along_rows else (left, right)
-        foot = foot_rows if along_rows else foot_cols
-        prominence = min(F32(1), F32(2) * (peak - foot) / (peak + F32(1e-20)))
-        strength = peak * prominence * prominence
         offset = peak_offset(before, peak, after)
-        point = pack(strength, heading_of(y, x), offset, along_rows, signless[col] != 0)
+        point = pack(peak, heading_of(y, x), offset, along_rows, signless[col] != 0)
         points[col] = point if (peak > before) & (peak >= after) else 0

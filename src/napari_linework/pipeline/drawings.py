@@ -22,7 +22,7 @@ def find_drawn(job: Job, intensity: Intensity) -> Lines:
     ink = ink_of(job.plane) if labels is None else (labels != 0).view(np.uint8)
     kinds, level = ink.copy(), None
     if job.on_level is not None:
-        level = blank_level(1 if labels is None else 3, job.shape)
+        level = blank_level(np.ones(1 if labels is None else 3, np.float32), job.shape)
 
     def work(tile: Tile) -> tuple[Lines, Lines, int]:
         strokes, filled = stroke_edges(np.ascontiguousarray(ink[tile.window]))

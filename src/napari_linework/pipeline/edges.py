@@ -68,7 +68,7 @@ def _level(
     if job.method.thorough and scale < _COARSEST and min(shape) >= job.level_step * _SMALLEST_LEVEL:
         coarser = np.zeros((channels, shape[0] // job.level_step, shape[1] // job.level_step), np.float32)
     if job.on_level is not None:
-        level = blank_level(channels, shape)
+        level = blank_level(intensity.units, shape)
 
     def work(tile: Tile) -> Lines:
         planes = read(*tile.window)

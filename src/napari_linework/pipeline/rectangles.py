@@ -20,16 +20,18 @@ from napari_linework.rectangles.boxes import Boxes
 from napari_linework.rectangles.fit import fit_boxes
 from napari_linework.rectangles.mrf import label_sides
 from napari_linework.rectangles.neighbours import find_neighbours
+from napari_linework.rectangles.polish import polish
 from napari_linework.rectangles.proposals import distinct, propose
 from napari_linework.rectangles.selection import choose, grid_cells
 from napari_linework.spatial import build_grid
 
 _LEAST_SIZE = 6.0
 _LEAST_COARSE_SIZE = 4.5
-_FAINTEST_SIDE = -3.3  # a side need not pass the false-alarm test by itself
+_FAINTEST_SIDE = -3.7  # a side need not pass the false-alarm test by itself
 _CORNER_TOLERANCE = 12.0
 _LIU_TOLERANCE = 4.0
 _BATCH = 256
+_WHOLENESS = 2.0  # the preference for a roof over one of its slopes
 _SURE = 5.0
 _WELL_SUPPORTED = 0.8
 
@@ -128,7 +130,7 @@ class Search:
         def work(first: int) -> tuple[Boxes, Floats]:
             stop = min(first + _BATCH, len(sides))
             rough = propose(sides, grid, graph.partners, level.points, first, stop, least, self.skewed)
-            return cues.examine(distinct(rough), *level, scale, self.skewed)
+            return cues.examine(distinct(rough), *level[:3], scale, self.skewed)
 
         team = self.job.team.share(*((0.3, 0.8) if scale == 1 else (0.8, 0.8)))
         for boxes, table in team.map(work, range(0, len(sides), _BATCH)):
@@ -148,25 +150,35 @@ class Search:
         score = np.where(cells, excused, score)
         kept = np.flatnonzero(score > bar)
         kept = kept[allowed(boxes[kept], self.options, 0.15)]
+        merit = score + _WHOLENESS * np.log(measure_rectangles(boxes, np.eye(2))["area"])
         framed = (table[kept, cues.RUN_ON] < 0.1) & (score[kept] > _SURE)
-        kept = kept[choose(boxes[kept], score[kept], score[kept] > _SURE, cells[kept], framed)]
+        kept = kept[choose(boxes[kept], merit[kept], score[kept] > _SURE, cells[kept], framed)]
         found = Found(boxes[kept], np.zeros((len(kept), 4)), score[kept])
         batches = np.array_split(np.arange(len(kept)), 1 + len(kept) // 32)
         self.job.team.share(0.85, 1).map(partial(self._fit, found, scales[kept]), batches)
-        return found.take(allowed(found.boxes, self.options))
+        return found.take(allowed(found.boxes, self.options) & np.isfinite(found.score))
 
     def _fit(self, found: Found, scales: NDArray[np.intp], batch: NDArray[np.intp]) -> None:
-        """Fit each box at its own level, then at finer ones for as long as they support it."""
+        """Fit each box at its own level, then at finer ones for as long as they support it.
+
+        If a finer level sees some sides clearly and another not at all, only blur made a rectangle
+        of the shape, and it loses its score.
+        """
         going = np.ones(len(batch), bool)
         for scale in sorted(self.levels, reverse=True):
             now = going & (scales[batch] >= scale)
             if not now.any():
                 continue
             chosen, shift, level = batch[now], (scale - 1) / 2, self.levels[scale]
-            boxes = (found.boxes[chosen] - shift) / scale
-            support = fit_boxes(boxes, level.points, level.noise, 2.0, self.skewed)
-            better = support.mean(1) >= 0.85 * found.support[chosen].mean(1)
+            before = (found.boxes[chosen] - shift) / scale
+            boxes = before.copy()
+            support, filled = fit_boxes(boxes, level.points, level.noise, 2.0, self.skewed)
+            better = support.mean(1) >= 0.95 * found.support[chosen].mean(1)
             better &= np.isfinite(boxes).all((1, 2))
-            found.boxes[chosen[better]] = boxes[better] * scale + shift
+            ranked = np.sort(support)
+            found.score[chosen[(ranked[:, 2] > 0.9) & (ranked[:, 0] < 0.3)]] = -np.inf
+            boxes[~better] = before[~better]
+            polish(boxes, filled, level.planes, (level.units / level.units[0]) ** 2, self.skewed)
+            found.boxes[chosen] = boxes * scale + shift
             found.support[chosen[better]] = support[better]
             going[now] = better

@@ -11,6 +11,9 @@ from napari_linework.lines import Line, Lines, across, cosine, sine, tilt
 Box = NDArray[np.float64]
 Boxes = NDArray[np.float64]
 
+_BLUR = 0.3  # pixels by which the end of a true side may stray
+_MILD_SKEW = 0.1
+
 
 @helper
 def set_box(
@@ -71,7 +74,7 @@ def square_up(sides: Lines, square: Lines, skewed: bool) -> float:
 
     Each side's direction counts by its points' moment of inertia, so this is the joint least-squares
     fit of centre, length, width and angle to those points. Returns how far the sides had to turn,
-    as a root mean square in radians.
+    in radians: a root mean square or, if it is more, the slant that opposite sides agree on.
     """
     base = sides[0]
     lengthwise = crosswise = lengthwise_weight = crosswise_weight = 0.0
@@ -84,6 +87,7 @@ def square_up(sides: Lines, square: Lines, skewed: bool) -> float:
             lengthwise += weight * _turn(base, sides[side], side)
             lengthwise_weight += weight
     joint = (lengthwise + crosswise) / (lengthwise_weight + crosswise_weight)
+    skew = crosswise / crosswise_weight - lengthwise / lengthwise_weight
     squares = total = 0.0
     for side in range(4):
         own = crosswise / crosswise_weight if side & 1 else lengthwise / lengthwise_weight
@@ -91,8 +95,11 @@ def square_up(sides: Lines, square: Lines, skewed: bool) -> float:
         square[side] = sides[side]
         tilt(square[side], 0.0, math.tan(change))
         weight = min(sides[side].votes, 20.0) ** 2 + 1e-9
-        squares, total = squares + weight * change**2, total + weight
-    return math.sqrt(squares / total)
+        excess = max(abs(change) - _BLUR / (sides[side].half + 1), 0.0)
+        squares, total = squares + weight * excess**2, total + weight
+    shortest = min(sides[0].half + sides[2].half, sides[1].half + sides[3].half) / 2
+    slant = 0.0 if skewed else abs(skew) - _BLUR / (shortest + 1) - _MILD_SKEW
+    return max(math.sqrt(squares / total), slant)
 
 
 @helper

@@ -20,7 +20,7 @@ from napari_linework.rectangles.boxes import (
     square_up,
 )
 from napari_linework.rectangles.fit import fit_sides, new_trace
-from napari_linework.sampling import bilinear
+from napari_linework.sampling import bilinear, step_across, value_at
 
 Planes = NDArray[np.float32]
 Floats = NDArray[np.float64]
@@ -49,13 +49,13 @@ class Cues(NamedTuple):
 
 # Fitted by `benchmarks/fit_score.py`. A box is a rectangle if its score is above 0.
 WEIGHTS = Cues(
-    weakest=18.0, turn=-48.0, size=3.8, run_on=-27.5, hollow=-11.0, distinct=6.4, shadow=-4.7, coarse=-4.2
+    weakest=15.7, turn=-51.0, size=3.6, run_on=-19.0, hollow=-13.0, distinct=5.7, shadow=-5.4, coarse=-5.3
 )
-BIAS = -15.7
+BIAS = -15.1
 WEAKEST, TURN, SIZE, RUN_ON, HOLLOW, DISTINCT, SHADOW, COARSE = range(len(WEIGHTS))
 
 _CUES = len(Cues._fields)
-_REACH = 2.5
+_REACH = 1.6
 _SAMPLES = 16
 _LEAST_SIDE, _LEAST_MEAN, _MOST_TURN = 0.3, 0.55, 0.15
 _LARGE = 48.0
@@ -133,24 +133,13 @@ def _points_beyond(sides: Lines, points: NDArray[np.int32], width: float) -> flo
 
 
 @helper
-def _value(line: Line, planes: Planes, plane: int, position: float, aside: float) -> float:
-    row, col = point_at(line, position, aside)
-    return bilinear(planes, plane, row, col)
-
-
-@helper
-def _step_at(line: Line, planes: Planes, plane: int, position: float) -> float:
-    return _value(line, planes, plane, position, -_ASIDE) - _value(line, planes, plane, position, _ASIDE)
-
-
-@helper
 def _steps(sides: Lines, planes: Planes, steps: Floats) -> None:
     """Fill (4, channels) `steps` with inside minus outside across each side."""
     for side, line in enumerate(sides):
         for plane in range(len(planes)):
             total = 0.0
             for sample in range(6):
-                total += _step_at(line, planes, plane, 0.15 * line.half * (2 * sample - 5))
+                total += step_across(line, planes, plane, 0.15 * line.half * (2 * sample - 5), -_ASIDE)
             steps[side, plane] = total / 6
 
 
@@ -175,7 +164,7 @@ def _hollow(box: Box, planes: Planes, steps: Floats, strength: float) -> float:
 @helper
 def _distinct(box: Box, sides: Lines, planes: Planes, inside: Floats, strength: float) -> float:
     """The log of the least difference between the inside and a strip outside a side, over the
-    difference that a plain step of the sides' strength makes; from 0 to 1."""
+    difference that a plain step of the sides' strength makes."""
     for plane in range(len(planes)):
         inside[plane] = 0
         for sample in range(16):
@@ -187,10 +176,10 @@ def _distinct(box: Box, sides: Lines, planes: Planes, inside: Floats, strength: 
         for plane in range(len(planes)):
             outside = 0.0
             for sample in range(4):
-                outside += _value(line, planes, plane, 0.22 * line.half * (2 * sample - 3), 3.75) / 4
+                outside += value_at(line, planes, plane, 0.22 * line.half * (2 * sample - 3), 3.75) / 4
             squares += (outside - inside[plane]) ** 2
         least = min(least, squares)
-    return min(math.log(max(math.sqrt(least) / (2.5 * strength), 1.0)), 1.0)
+    return min(math.log(max(math.sqrt(least) / (2.5 * strength), 0.8)), 1.0)
 
 
 @helper
@@ -204,7 +193,7 @@ def _steps_beyond(sides: Lines, planes: Planes, steps: Floats, width: float, str
                 power += steps[side, plane] ** 2
                 for sample in range(3):
                     beyond = way * _past_corner(line, sample, width)
-                    remains += steps[side, plane] * _step_at(line, planes, plane, beyond) / 3
+                    remains += steps[side, plane] * step_across(line, planes, plane, beyond, -_ASIDE) / 3
             total += min(max(remains / power, 0.0), 1.0)
     return total / 8
 

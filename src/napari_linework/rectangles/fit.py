@@ -38,29 +38,31 @@ def new_trace() -> Trace:
 @kernel
 def fit_boxes(
     boxes: Boxes, points: Points, noise: NDArray[np.float32], reach: float, skewed: bool
-) -> NDArray[np.float64]:
-    """Fit centre, length, width and angle together, in place. Returns each side's support.
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Fit centre, length, width and angle together, in place. Returns each side's support,
+    and which boxes are filled.
 
     A side may move up to `reach` at first. Where the box is a thin drawn outline, it settles along
     the middle of the stroke.
     """
-    support = np.zeros((len(boxes), 4))
+    support, filled = np.zeros((len(boxes), 4)), np.ones(len(boxes), np.bool_)
     sides, square, trace = np.empty(4, LINE), np.empty(4, LINE), new_trace()
     for index, box in enumerate(boxes):
         for distance in (reach, max(reach / 3, 1.5)):
             fit_sides(box, points, noise, distance, MOST_SAMPLES, 0.0, sides, trace)
             if distance != reach:
-                _centre_on_stroke(box, points, sides, square, trace)
+                filled[index] = not _centre_on_stroke(box, points, sides, square, trace)
             square_up(sides, square, skewed)
             intersect_sides(square, box)
         for side in range(4):
             support[index, side] = sides[side].score
-    return support
+    return support, filled
 
 
 @helper
-def _centre_on_stroke(box: Box, points: Points, sides: Lines, twins: Lines, trace: Trace) -> None:
-    """If the sides have a like edge of the other polarity close by, move them halfway to it."""
+def _centre_on_stroke(box: Box, points: Points, sides: Lines, twins: Lines, trace: Trace) -> bool:
+    """If the sides have a like edge of the other polarity close by, move them halfway to it and
+    say so."""
     width = min(side_length(box, 0), side_length(box, 1))
     reach, found = min(_THICKEST_STROKE + 0.01 * width, 0.3 * width), 0
     for side, line in enumerate(sides):
@@ -75,6 +77,7 @@ def _centre_on_stroke(box: Box, points: Points, sides: Lines, twins: Lines, trac
         for side, line in enumerate(sides):
             if twins[side].label:
                 tilt(line, across(line, twins[side].row, twins[side].col) / 2, 0.0)
+    return found >= 3
 
 
 @helper
@@ -130,7 +133,7 @@ def fit_side(line: Line, points: Points, reach: float, most: int, only: int, tra
         spread = max(sum_tt / total - middle**2, 0.0)
         # A few points close together say little about direction.
         slope = (sum_td / total - middle * sum_d / total) / (spread + 0.01 * half**2 * (round_ < 3) + 0.3)
-        slope = min(max(slope, -0.25), 0.25)
+        slope = min(max(slope, -0.5), 0.5)
         shift = sum_d / total - slope * middle
     support = strength = squares = count = 0.0
     for sample in range(samples):
