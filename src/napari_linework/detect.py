@@ -12,7 +12,7 @@ from napari_linework.pipeline.plane import Shapes, detect_in
 from napari_linework.pipeline.rectangles import merged
 from napari_linework.planes import Stack, as_stack
 from napari_linework.results import Planes, Rectangles, Segments
-from napari_linework.threads import Progress, Team, available_cores
+from napari_linework.threads import Progress, Team, available_cores, rising
 
 
 def detect_segments(
@@ -109,7 +109,7 @@ def _run(
 ) -> tuple[Planes, list[Shapes]]:
     if workers is not None and not (isinstance(workers, Integral) and workers >= 1):
         raise ValueError(f"workers must be a whole number from 1 up; got {workers!r}")
-    team = Team(int(workers or available_cores()), progress)
+    team = Team(int(workers or available_cores()), rising(progress))
     seed = 0 if rng is None else int(np.random.default_rng(rng).integers(2**32))
     indices = list(stack.indices()) if min(stack.shape[-2:]) >= 3 else []
     found = [

@@ -26,6 +26,20 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(available_cores(), thread_name_prefix="linework")
 
 
+def rising(progress: Progress | None) -> Progress | None:
+    """A callback that never steps back, though the levels of a pyramid interleave their stages."""
+    if progress is None:
+        return None
+    most = 0.0
+
+    def report(done: float) -> None:
+        nonlocal most
+        most = max(most, done)
+        progress(most)
+
+    return report
+
+
 @dataclass(frozen=True)
 class Team:
     """The threads of one run, and the share of its progress bar that a stage fills."""

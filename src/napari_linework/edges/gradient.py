@@ -15,17 +15,18 @@ _SMOOTH = F32(0.4426), F32(0.2387), F32(0.04)
 _DERIVE = F32(0.3), F32(0.1)
 _RING = 4
 _NOISE_GAIN = 2.9  # to one component's standard deviation: 10 % high on white noise, low on smooth
-_QUANTUM_NOISE = 0.15  # keeps a step of one gray level from seeding a segment
+_QUANTUM_NOISE = 0.2  # keeps the steps of rounding and of JPEG blocks from seeding segments
 
 
-def gradient_edges(planes: Planes) -> EdgeMap:
+def gradient_edges(planes: Planes, quantum: float = 1.0) -> EdgeMap:
     """Find the maxima of the colour gradient across edges, and the noise around them.
 
     Rows stream through small ring buffers, so no full-size gradient plane is ever made.
+    `quantum` is the largest step that rounding makes in any plane.
     """
     points = np.empty(planes.shape[1:], np.int32)
     tally = _stream(planes, points)
-    return EdgeMap(points, noise_levels(tally, _NOISE_GAIN, _QUANTUM_NOISE))
+    return EdgeMap(points, noise_levels(tally, _NOISE_GAIN, _QUANTUM_NOISE * quantum))
 
 
 @kernel

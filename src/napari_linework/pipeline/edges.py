@@ -70,13 +70,15 @@ def _level(
     if job.on_level is not None:
         level = blank_level(intensity.units, shape)
 
+    quantum = float(intensity.units[0] / intensity.units[-1])
+
     def work(tile: Tile) -> Lines:
         planes = read(*tile.window)
         if coarser is not None:
             inner_rows, inner_cols = tile.core_in_window
             rows, cols = (slice(s.start // job.level_step, s.stop // job.level_step) for s in tile.core)
             shrink(planes, job.level_step, inner_rows.start, inner_cols.start, coarser[:, rows, cols])
-        edges = gradient_edges(planes)
+        edges = gradient_edges(planes, quantum)
         if level is not None:
             keep(level, tile, edges, planes)
         pieces = job.pieces(edges, EDGES, tile, scale)

@@ -32,7 +32,7 @@ class Kind(NamedTuple):
     """How much longer than a gap the distance between two pieces' ends is."""
 
 
-EDGES = Kind(Growth(2.5, 1.0, 0.1, 15, 0.8, 2, 4), (4.5, 2.5), 0.8, 3.0, 0.0)
+EDGES = Kind(Growth(3.8, 1.5, 0.1, 15, 0.8, 2, 4), (4.5, 2.5), 0.8, 3.0, 0.0)
 STROKES = Kind(Growth(0.6 * STROKE, 1.0, 0.0, 40, 1.0, 1, 4), (1.0, 1.0), 1.3, 6.0, 1.0)
 OUTLINES = STROKES._replace(growth=Growth(2.0, 1.0, 0.1, 22, 1.0, 2, 3), hysteresis=(2.0, 1.0))
 RIDGES = Kind(Growth(3.0, 1.5, 0.15, 16, 1.2, 3, 6), (4.0, 2.5), 1.5, 6.0, 0.0)
@@ -71,7 +71,8 @@ def _grown(edges: EdgeMap, kind: Kind, options: SegmentOptions, seed: int) -> Li
     if options.max_gap is not None:
         growth = growth._replace(gap=min(growth.gap, int(options.max_gap)))
     if options.sensitivity > 0:
-        growth = growth._replace(seed=growth.seed * 0.9**options.sensitivity)
+        ease = 0.9**options.sensitivity
+        growth = growth._replace(seed=growth.seed * ease, keep=growth.keep * ease)
     return grow_pieces(edges, growth)
 
 

@@ -27,13 +27,12 @@ from napari_linework.spatial import build_grid
 
 _LEAST_SIZE = 6.0
 _LEAST_COARSE_SIZE = 4.5
-_FAINTEST_SIDE = -3.7  # a side need not pass the false-alarm test by itself
+_SIDE_SENSITIVITY = 4.3  # a side need not pass the false-alarm test by itself
 _CORNER_TOLERANCE = 12.0
 _LIU_TOLERANCE = 4.0
 _BATCH = 256
-_WHOLENESS = 2.0  # the preference for a roof over one of its slopes
-_SURE = 5.0
-_WELL_SUPPORTED = 0.8
+_SURE = 4.0
+_WELL_SUPPORTED = 0.85
 
 
 class Found(NamedTuple):
@@ -67,9 +66,10 @@ def from_four_sides(segments: Lines, options: RectangleOptions, shape: tuple[int
     """Liu's rectangles, which need no look at the image. The segments get their labels."""
     sizes = options.min_size or max(5.0, min(shape) / 100), options.max_size or float(max(shape))
     tolerance = _LIU_TOLERANCE + options.max_skew
-    graph = find_neighbours(segments, build_grid(segments, 16.0), tolerance, sizes, 0.6)
+    overlap = -np.inf if options.max_skew else 0.6  # slanted sides need not face each other
+    graph = find_neighbours(segments, build_grid(segments, 16.0), tolerance, sizes, overlap)
     label_sides(segments, *graph)
-    boxes, support = assemble(segments, graph.partners, graph.cups, sizes, options.max_skew > 0)
+    boxes, support = assemble(segments, graph.partners, graph.cups, sizes, overlap, options.max_skew > 0)
     found = Found(boxes, support, support.mean(1)).take(allowed(boxes, options))
     sure, never = found.support.min(1) > _WELL_SUPPORTED, np.zeros(len(found.score), bool)
     return found.take(choose(found.boxes, found.score, sure, never, never))
@@ -113,12 +113,15 @@ class Search:
 
     def run(self) -> Lines:
         """Gather the candidates, and return the segments."""
+        sensitivity = min(self.options.sensitivity + _SIDE_SENSITIVITY, 5.0)
+        eager = replace(self.job.options, sensitivity=sensitivity)
         team = self.job.team.share(0, 0.3)
-        return find_edges(replace(self.job, team=team, level_step=2, on_level=self._gather))
+        job = replace(self.job, options=eager, team=team, level_step=2, on_level=self._gather)
+        return find_edges(job)
 
     def _gather(self, level: Level, segments: Lines, scale: int) -> None:
         self.levels[scale] = level
-        usable = (segments["score"] > _FAINTEST_SIDE) & (segments["half"] > 2.5)
+        usable = (segments["score"] > -_SIDE_SENSITIVITY) & (segments["half"] > 2.5)
         sides = pick(segments, usable)
         grid = build_grid(sides, 16.0)
         least = max((self.options.min_size or _LEAST_SIZE) / scale, _LEAST_COARSE_SIZE)
@@ -130,7 +133,7 @@ class Search:
         def work(first: int) -> tuple[Boxes, Floats]:
             stop = min(first + _BATCH, len(sides))
             rough = propose(sides, grid, graph.partners, level.points, first, stop, least, self.skewed)
-            return cues.examine(distinct(rough), *level[:3], scale, self.skewed)
+            return cues.examine(distinct(rough), *level, scale, self.skewed)
 
         team = self.job.team.share(*((0.3, 0.8) if scale == 1 else (0.8, 0.8)))
         for boxes, table in team.map(work, range(0, len(sides), _BATCH)):
@@ -150,9 +153,8 @@ class Search:
         score = np.where(cells, excused, score)
         kept = np.flatnonzero(score > bar)
         kept = kept[allowed(boxes[kept], self.options, 0.15)]
-        merit = score + _WHOLENESS * np.log(measure_rectangles(boxes, np.eye(2))["area"])
         framed = (table[kept, cues.RUN_ON] < 0.1) & (score[kept] > _SURE)
-        kept = kept[choose(boxes[kept], merit[kept], score[kept] > _SURE, cells[kept], framed)]
+        kept = kept[choose(boxes[kept], score[kept], score[kept] > _SURE, cells[kept], framed)]
         found = Found(boxes[kept], np.zeros((len(kept), 4)), score[kept])
         batches = np.array_split(np.arange(len(kept)), 1 + len(kept) // 32)
         self.job.team.share(0.85, 1).map(partial(self._fit, found, scales[kept]), batches)

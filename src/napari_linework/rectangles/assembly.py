@@ -17,6 +17,7 @@ def assemble(
     partners: NDArray[np.int32],
     cups: NDArray[np.int32],
     sizes: tuple[float, float],
+    overlap: float,
     skewed: bool,
 ) -> tuple[Boxes, NDArray[np.float64]]:
     """Close each labelled U with a fourth side. Returns boxes, and the support of their sides.
@@ -31,7 +32,7 @@ def assemble(
         for lid in partners[left].reshape(-1):
             if lid <= base or not _meets(partners, right, lid):
                 continue
-            if not are_opposite(segments[base], segments[lid], sizes[0], sizes[1], 0.6):
+            if not are_opposite(segments[base], segments[lid], sizes[0], sizes[1], overlap):
                 continue
             outward = across(segments[base], segments[lid].row, segments[lid].col) < 0
             sides[0], sides[2] = segments[base], segments[lid]
@@ -43,8 +44,8 @@ def assemble(
             match = 0.0
             for side in range(4):
                 set_side(square[side], boxes[count], side)
-                support[count, side], overlap = _coverage(square[side], sides[side])
-                match += overlap / 4
+                support[count, side], match_of_side = _coverage(square[side], sides[side])
+                match += match_of_side / 4
             count += match > _LEAST_OVERLAP
     return boxes[:count], support[:count]
 

@@ -44,7 +44,7 @@ class Cues(NamedTuple):
     shadow: float
     """In a colour image, how far the box is just darker than its surroundings."""
     coarse: float
-    """The number of levels, beyond the second, that it took to see the box."""
+    """How far the box is a mere blob at a level beyond the second."""
 
 
 # Fitted by `benchmarks/fit_score.py`. A box is a rectangle if its score is above 0.
@@ -60,6 +60,7 @@ _SAMPLES = 16
 _LEAST_SIDE, _LEAST_MEAN, _MOST_TURN = 0.3, 0.55, 0.15
 _LARGE = 48.0
 _ASIDE = 1.7
+_JPEG_STEP = 4.0
 
 
 @kernel
@@ -68,6 +69,7 @@ def examine(
     points: NDArray[np.int32],
     noise: NDArray[np.float32],
     planes: Planes,
+    units: NDArray[np.float32],
     scale: int,
     skewed: bool,
 ) -> tuple[Boxes, Floats]:
@@ -95,8 +97,10 @@ def examine(
             strength *= sides[side].strength + 0.1 * sides[side].noise
         strength **= 0.25
         row[SIZE] = math.log(min(width * scale, _LARGE))
-        row[COARSE] = max(math.log2(scale) - 1, 0)
+        row[COARSE] = max(math.log2(scale) - 1, 0) * max(1 - width / 32, 0)
         _steps(square, planes, steps)
+        if _is_jpeg_block(square, steps, units):
+            continue
         row[RUN_ON] = _points_beyond(square, points, width) / 2
         row[RUN_ON] += _steps_beyond(square, planes, steps, width, strength) / 2
         row[HOLLOW] = max(_hollow(box, planes, steps, strength) - 0.3, 0.0)
@@ -141,6 +145,17 @@ def _steps(sides: Lines, planes: Planes, steps: Floats) -> None:
             for sample in range(6):
                 total += step_across(line, planes, plane, 0.15 * line.half * (2 * sample - 5), -_ASIDE)
             steps[side, plane] = total / 6
+
+
+@helper
+def _is_jpeg_block(sides: Lines, steps: Floats, units: NDArray[np.float32]) -> bool:
+    """Compression leaves upright boxes in smooth areas, a few gray levels high."""
+    squares = 0.0
+    for side in range(4):
+        for plane in range(len(units)):
+            squares += (steps[side, plane] * units[plane] / units[0]) ** 2 / 4
+    upright = min(abs(sides[0].d_row), abs(sides[0].d_col)) < 0.1
+    return upright and 0 < squares < _JPEG_STEP**2
 
 
 @helper

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from napari_linework.compiled import helper, kernel
 from napari_linework.edge_map import (
+    TURN,
     faces,
     heading_of,
     is_signless,
@@ -20,7 +21,7 @@ from napari_linework.rectangles.boxes import Box, Boxes, intersect_sides, set_si
 
 Points = NDArray[np.int32]
 Trace = NDArray[np.float64]
-"""(2, samples, 3): for each polarity and sample, a point's position, offset and strength."""
+"""(2, samples, 4): for each polarity and sample, a point's position, offset, strength and slope."""
 
 MOST_SAMPLES = 256
 _TURN = 18
@@ -32,7 +33,7 @@ _CORNER = 1.5  # this near a corner, the other side bends the edge
 
 @helper
 def new_trace() -> Trace:
-    return np.empty((2, MOST_SAMPLES, 3))
+    return np.empty((2, MOST_SAMPLES, 4))
 
 
 @kernel
@@ -120,19 +121,21 @@ def fit_side(line: Line, points: Points, reach: float, most: int, only: int, tra
     shift = slope = total = middle = spread = 0.0
     for round_ in range(4):
         width = tolerance * 1.3 + (2 * reach, 0.5 * reach, 0.0, 0.0)[round_]
-        total = sum_t = sum_d = sum_tt = sum_td = 0.0
+        total = sum_t = sum_d = sum_tt = sum_td = lean = 0.0
         for sample in range(samples):
             position, offset = trace[sign, sample, 0], trace[sign, sample, 1]
             closeness = max(1 - ((offset - shift - slope * position) / width) ** 2, 0.0)
             weight = closeness**2 * math.sqrt(trace[sign, sample, 2] / line.noise)
             total, sum_t, sum_d = total + weight, sum_t + weight * position, sum_d + weight * offset
             sum_tt, sum_td = sum_tt + weight * position**2, sum_td + weight * position * offset
+            lean += weight * trace[sign, sample, 3]
         if total == 0:
             break
         middle = sum_t / total
         spread = max(sum_tt / total - middle**2, 0.0)
-        # A few points close together say little about direction.
-        slope = (sum_td / total - middle * sum_d / total) / (spread + 0.01 * half**2 * (round_ < 3) + 0.3)
+        # Where points lie close together, their normals say more about direction than their places.
+        trust = 0.02 * half**2 * (round_ < 3) + 0.5
+        slope = (sum_td - middle * sum_d + trust * lean) / total / (spread + trust)
         slope = min(max(slope, -0.5), 0.5)
         shift = sum_d / total - slope * middle
     support = strength = squares = count = 0.0
@@ -159,6 +162,12 @@ def _weight(trace: Trace, sign: int, sample: int, noise: float, reach: float) ->
 
 
 @helper
+def _record(trace: Trace, sign: int, sample: int, values: tuple[float, float, float, float]) -> None:
+    for column in range(4):
+        trace[sign, sample, column] = values[column]
+
+
+@helper
 def _collect(line: Line, points: Points, half: float, reach: float, samples: int, trace: Trace) -> int:
     """Fill `trace` with the best point of each polarity across the line at each sample.
 
@@ -171,7 +180,7 @@ def _collect(line: Line, points: Points, half: float, reach: float, samples: int
     for sample in range(samples):
         row, col = point_at(line, half * ((2 * sample + 1) / samples - 1), 0.0)
         for sign in range(2):
-            trace[sign, sample, 0] = trace[sign, sample, 1] = trace[sign, sample, 2] = 0
+            _record(trace, sign, sample, (0.0, 0.0, 0.0, 0.0))
         best_dark = best_bright = 0.0
         for step in range(-steps, steps + 1):
             y, x = round(row) + step * level, round(col) + step * (not level)
@@ -181,15 +190,15 @@ def _collect(line: Line, points: Points, half: float, reach: float, samples: int
             if not ((point >= weakest) & faces(point, heading, _TURN, True)):
                 continue
             at_row, at_col = position_of(point, y, x)
-            offset, strength = across(line, at_row, at_col), strength_of(point)
+            offset, strength = across(line, at_row, at_col), np.float64(strength_of(point))
+            position = along(line, at_row, at_col)
+            lean = ((point - heading + 64 & 127) - 64) * (2 * math.pi / TURN)
             merit = strength * (1 - (offset / (reach + 1.5)) ** 2)
             signed += -1 if is_signless(point) else 1
             if merit > best_dark and faces(point, heading + 128, 64, False):
                 best_dark = merit
-                trace[0, sample, 0], trace[0, sample, 1] = along(line, at_row, at_col), offset
-                trace[0, sample, 2] = strength
+                _record(trace, 0, sample, (position, offset, strength, lean))
             if merit > best_bright and faces(point, heading, 64, False):
                 best_bright = merit
-                trace[1, sample, 0], trace[1, sample, 1] = along(line, at_row, at_col), offset
-                trace[1, sample, 2] = strength
+                _record(trace, 1, sample, (position, offset, strength, lean))
     return signed

@@ -36,7 +36,10 @@ def propose(
     skewed: bool,
 ) -> Boxes:
     """The boxes that segments `first` to `stop` suggest, with sides of at least `least`."""
-    boxes = np.empty(((stop - first) * _MOST_A_SEGMENT, 4, 2))
+    room = 0
+    for line in segments[first:stop]:
+        room += _MOST_A_SEGMENT + int(4 * line.half / least) + 2
+    boxes = np.empty((room, 4, 2))
     votes = np.empty((2, _BINS + 4), F32)
     opposite, merits = np.empty((2, _PAIRS), np.int32), np.empty((2, _PAIRS))
     twin = np.empty(1, LINE)
@@ -49,13 +52,16 @@ def propose(
             if partner >= 0:
                 count = _from_corner(segments[partner], line, points, least, skewed, votes, boxes, count)
         reach = min(5 * line.half, _WIDEST_PAIR)
-        found = gather(grid, line, 0.0, 0.0, max(reach, min(line.half, 24.0)), index, visits, near, 0)
+        found = gather(grid, line, 0.0, 0.0, max(reach, min(line.half, 24.0)), 3 * index, visits, near, 0)
         _best_opposites(segments, line, near[:found], least, reach, opposite, merits)
         for side in range(2):
             for rank in range(_PAIRS):
                 if merits[side, rank] > 0:
                     count = _from_pair(line, segments[opposite[side, rank]], points, least, votes, boxes, count)
-            if merits[side, 0] == 0 and line.score > -1:
+            if merits[side, 0] > 0:
+                other, visit = segments[opposite[side, 0]], 3 * index + 1 + side
+                count = _cells_between(segments, grid, line, other, visit, visits, near, least, boxes, count)
+            elif line.score > -1.6:
                 count = _from_side(line, 2.0 * side - 1, points, least, votes, twin[0], boxes, count)
     return boxes[:count].copy()
 
@@ -89,6 +95,46 @@ def _best_opposites(
             if merit > merits[side, rank]:
                 merits[side, rank], merit = merit, merits[side, rank]
                 opposite[side, rank], index = index, opposite[side, rank]
+
+
+@helper
+def _cells_between(
+    segments: Lines,
+    grid: Grid,
+    line: Line,
+    other: Line,
+    visit: int,
+    visits: NDArray[np.int32],
+    near: NDArray[np.int32],
+    least: float,
+    boxes: Boxes,
+    count: int,
+) -> int:
+    """The cells of a ladder: a grid's lines cross without ending, so they make no corners."""
+    width = across(line, other.row, other.col)
+    if line.half < abs(width):
+        return count
+    size = 0
+    for index in near[: gather(grid, line, -line.half, line.half, 8.0, visit, visits, near, 0)]:
+        rung = segments[index]
+        if abs(cosine(line, rung)) < 0.1 and abs(meeting_point(line, rung)) < line.half + 3:
+            start, stop = meeting_point(rung, line), meeting_point(rung, other)
+            if max(abs(start), abs(stop)) < rung.half + 3 + 0.1 * abs(width):
+                slot, position = size, meeting_point(line, rung)
+                while slot and meeting_point(line, segments[near[slot - 1]]) > position:
+                    near[slot], slot = near[slot - 1], slot - 1
+                near[slot], size = index, size + 1
+    for slot in range(1, size if size > 2 else 0):
+        rung = segments[near[slot - 1]]
+        start = meeting_point(line, rung)
+        length = meeting_point(line, segments[near[slot]]) - start
+        if length >= least:
+            row, col = point_at(line, start, 0.0)
+            span = meeting_point(rung, other) - meeting_point(rung, line)
+            u, v = (length * line.d_row, length * line.d_col), (span * rung.d_row, span * rung.d_col)
+            set_box(boxes[count], row, col, u[0], u[1], v[0], v[1])
+            count += 1
+    return count
 
 
 @helper

@@ -20,7 +20,7 @@ def choose(boxes: Boxes, merit: Floats, sure: Flags, cells: Flags, framed: Flags
     """Take the `cells` of grids, then other boxes by falling merit, unless they overlap one taken.
 
     Two `sure` boxes may nest or cross if they have no side in common. A `framed` box, whose sides
-    all stop at its corners, may hold cells.
+    all stop at its corners, may hold a whole grid.
     """
     order = np.lexsort((-merit, ~cells))
     boxes = boxes[order]
@@ -87,7 +87,8 @@ def _choose(boxes: Boxes, axes: Lines, grid: Grid, sure: Flags, cells: Flags, fr
                 areas = area_of(boxes[first]), area_of(boxes[second])
                 if shared <= _OVERLAP * min(areas):
                     continue
-                if cells[first] and framed[second] and areas[1] > 3 * areas[0]:
+                if cells[first] and areas[1] > 1.5 * areas[0]:
+                    free[second] = framed[second] and not _cell_beside(axes, cells, near[:found], second)
                     continue
                 free[second] = (
                     sure[first]
@@ -96,6 +97,20 @@ def _choose(boxes: Boxes, axes: Lines, grid: Grid, sure: Flags, cells: Flags, fr
                     and not _share_a_side(boxes[first], boxes[second], sides)
                 )
     return free
+
+
+@helper
+def _cell_beside(axes: Lines, cells: Flags, near: NDArray[np.int32], index: int) -> bool:
+    """Whether a cell touches a box from outside, which makes the box only a part of its grid."""
+    line = axes[index]
+    for other in near:
+        if cells[other]:
+            length, width = _extent(line, axes[other])
+            ahead = abs(along(line, axes[other].row, axes[other].col)) - line.half
+            aside = abs(across(line, axes[other].row, axes[other].col)) - line.width / 2
+            if max(ahead, aside) > 0 and ahead < 1.3 * length and aside < 1.3 * width:
+                return True
+    return False
 
 
 @helper

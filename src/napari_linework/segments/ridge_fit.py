@@ -119,9 +119,11 @@ def _measure_profile(line: Line, planes: Planes, profile: Floats) -> bool:
     lower, higher = peak - max(left, right), peak - min(left, right)
     if lower < max(2 * jitter, 0.25 * higher):
         return False
-    line.width = _flank(profile, crest, -1, (peak + left) / 2)
-    line.width += _flank(profile, crest, 1, (peak + right) / 2)
-    line.contrast = (lower + higher) / 2
+    start = crest - _RADIUS - _flank(profile, crest, -1, (peak + left) / 2)
+    stop = crest - _RADIUS + _flank(profile, crest, 1, (peak + right) / 2)
+    line.width, line.contrast = stop - start, (lower + higher) / 2
+    if abs(start + stop) > 0.6 * line.width:  # it ran between two close lines: take one
+        tilt(line, (start + stop) / 2, 0.0)
     return line.width < _RADIUS
 
 
