@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.extending import is_jitted
+from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,10 +26,23 @@ def kernel(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """Compile a function that only kernels call. Having no Python wrapper, it compiles faster."""
+    """Compile a function that only kernels call, and that neither makes nor returns an array.
+
+    It is inlined, needs no Python wrapper, and counts no references, which in a loop cost more than
+    the work.
+    """
+    return _internal(function, inline=True)
+
+
+def routine(function: Function) -> Function:
+    """A `helper` that is too large to be copied into each of its callers."""
+    return _internal(function, inline=False)
+
+
+def _internal(function: Function, inline: bool) -> Function:
     _stamp(function)
-    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, njit(function, forceinline=True, **bare, **_FLAGS))
+    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Function, njit(function, forceinline=inline, **bare, **_FLAGS))
 
 
 def _stamp(function: Any) -> None:
@@ -48,3 +62,10 @@ def _stamp(function: Any) -> None:
 @cache
 def _digest(path: str) -> int:
     return zlib.crc32(Path(path).read_bytes())
+
+
+@helper
+def columns(row: NDArray[Any]) -> range:
+    """The indices of a row. LLVM knows that `index + 1` stays positive, and so loads whole vectors
+    where it would gather one value at a time."""
+    return range(len(row) & 0xFFFFFFF)

@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 from napari_linework.compiled import helper
 
 F32 = np.float32
+Row = NDArray[np.float32]
 TURN = 256
 NOISE_CELL = 32
 """Side of the square of pixels that shares one noise level."""
@@ -150,3 +151,19 @@ def noise_at(noise: NDArray[np.float32], row: float, col: float) -> float:
     return noise[
         min(max(int(row) // NOISE_CELL, 0), last_row), min(max(int(col) // NOISE_CELL, 0), last_col)
     ]
+
+
+@helper
+def point_if_peak(
+    above: Row, middle: Row, below: Row, col: int, along_rows: bool, heading: int, signless: bool
+) -> int:
+    """The packed point at `col` if the response peaks there along the given axis, else 0.
+
+    The rows have one spare column a side. One neighbour may tie, as on a clean step.
+    """
+    # Weights, because LLVM turns a choice between two loads into a slow gather.
+    peak, down, right = middle[col + 1], F32(along_rows), F32(not along_rows)
+    before = down * above[col + 1] + right * middle[col]
+    after = down * below[col + 1] + right * middle[col + 2]
+    point = pack(peak, heading, peak_offset(before, peak, after), along_rows, signless)
+    return point if (peak > before) & (peak >= after) else np.int32(0)

@@ -26,7 +26,7 @@ LINE = np.dtype(
         ("polarity", "f4"),  # 1 if the normal points to the bright side, 0 if neither is
         ("scale", "f4"),  # pixels of the image in one pixel of the level that found it
         ("label", "f4"),  # the MRF's belief that the line is a side of a rectangle
-        ("mode", "i4"),
+        ("mode", "i8"),
     ],
     align=True,
 )
@@ -41,6 +41,8 @@ def no_lines() -> Lines:
 
 def concatenate(parts: Sequence[Lines]) -> Lines:
     """Join tables as raw bytes, which is many times faster than field by field."""
+    if len(parts) == 1:
+        return parts[0]
     return np.concatenate([part.view(np.uint8) for part in parts]).view(LINE)
 
 

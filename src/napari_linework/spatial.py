@@ -86,7 +86,7 @@ def gather(
     return count
 
 
-@helper
+@kernel
 def new_search(lines: Lines) -> tuple[Indices, Indices]:
     """The `visits` and `found` arrays for `gather`. Visit numbers must rise, from 0."""
     return np.full(len(lines), -1, np.int32), np.empty(len(lines) + 1, np.int32)

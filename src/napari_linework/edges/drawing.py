@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
+from napari_linework.compiled import columns, helper, kernel
 from napari_linework.edge_map import F32, EdgeMap, heading_of, pack, unit_noise
 from napari_linework.edges.gradient import gradient_edges
 from napari_linework.edges.intensity import Planes
@@ -67,7 +67,7 @@ def _filled(ink: Ink) -> tuple[Ink, bool]:
         for col in range(width):
             solid[col] = a[col] & b[col] & c[col] & d[col]
         squares = np.uint8(0)
-        for col in range(width - _THICKEST):
+        for col in columns(solid[_THICKEST:]):
             squares |= np.uint8(_square_at(solid, col))
         if squares:
             found = True
@@ -89,13 +89,13 @@ def _square_at(solid: Ink, col: int) -> int:
 @kernel
 def _stroke_points(ink: Ink, points: NDArray[np.int32]) -> None:
     height, width = ink.shape
-    columns = np.empty(width + 1, np.int32)
+    inked = np.empty(width + 1, np.int32)
     for row in range(height):
         count = 0
         for col in range(width):
-            columns[np.uintp(count)] = col
+            inked[np.uintp(count)] = col
             count += ink[row, col]
-        for col in columns[:count]:
+        for col in inked[:count]:
             points[row, col] = _stroke_point(ink, row, col)
 
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from napari_linework.compiled import helper, kernel
-from napari_linework.edge_map import F32
+from napari_linework.compiled import columns, helper, kernel
+from napari_linework.edge_map import F32, Row
 from napari_linework.edges.intensity import Planes
-from napari_linework.edges.noise import Row
 
 
 @kernel
@@ -18,7 +17,8 @@ def despeckle(planes: Planes) -> None:
     if min(height, width) < 2:
         return
     rows = np.empty((4, width + 2), F32)
-    for plane in planes:
+    for index in range(len(planes)):
+        plane = planes[index]  # iterating would hide that rows are contiguous
         for ahead in range(-1, height + 1):
             _mirrored(plane[abs(ahead) if ahead < height else height - 2], rows[ahead & 3])
             if ahead > 0:
@@ -27,17 +27,19 @@ def despeckle(planes: Planes) -> None:
 
 @helper
 def _mirrored(source: Row, out: Row) -> None:
-    for col in range(len(source)):
+    for col in columns(source):
         out[col + 1] = source[col]
     out[0], out[-1] = source[1], source[-2]
 
 
 @helper
 def _clamp(above: Row, middle: Row, below: Row, out: Row) -> None:
-    for col in range(len(out)):
+    for col in columns(out):
         a, b, c, d = above[col], above[col + 1], above[col + 2], middle[col]
         e, f, g, h = middle[col + 2], below[col], below[col + 1], below[col + 2]
-        out[col] = min(max(middle[col + 1], min(a, b, c, d, e, f, g, h)), max(a, b, c, d, e, f, g, h))
+        low = min(min(min(a, b), min(c, d)), min(min(e, f), min(g, h)))
+        high = max(max(max(a, b), max(c, d)), max(max(e, f), max(g, h)))
+        out[col] = min(max(middle[col + 1], low), high)
 
 
 @kernel
@@ -49,7 +51,7 @@ def shrink(planes: Planes, factor: int, top: int, left: int, out: Planes) -> Non
         for row in range(out.shape[1]):
             for part in range(factor):
                 source = planes[plane, top + row * factor + part, left:]
-                for col in range(len(total)):
+                for col in columns(total):
                     total[col] = source[col] + (total[col] if part else F32(0))
             for col in range(out.shape[2]):
                 value = F32(0)

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
-from napari_linework.edge_map import F32, NOISE_CELL, EdgeMap, heading_of, pack, peak_offset
+from napari_linework.compiled import columns, helper, kernel
+from napari_linework.edge_map import F32, NOISE_CELL, EdgeMap, Row, heading_of, point_if_peak
 from napari_linework.edges.intensity import Planes
-from napari_linework.edges.noise import Row, log_sample, new_tally, noise_levels, tally_row
+from napari_linework.edges.noise import log_sample, new_tally, noise_levels, tally_row
 
 # Five-tap Gaussian and derivative of standard deviation 0.9 px. A ramp of slope 1 gives 1.
 _SMOOTH = F32(0.4426), F32(0.2387), F32(0.04)
@@ -87,10 +87,10 @@ def _filter_down(plane: Planes, row: int, smooth: Row, derived: Row) -> None:
     last = len(plane) - 1
     a, b, c = plane[max(row - 2, 0)], plane[max(row - 1, 0)], plane[row]
     d, e = plane[min(row + 1, last)], plane[min(row + 2, last)]
-    for col in range(len(smooth)):
+    for col in columns(smooth):
         smooth[col] = _smoothed(a[col], b[col], c[col], d[col], e[col])
     gain = F32(1 if 0 < row < len(plane) - 1 else 2)  # a ramp keeps its slope to the border
-    for col in range(len(derived)):
+    for col in columns(derived):
         derived[col] = gain * _derived(a[col], b[col], d[col], e[col])
 
 
@@ -98,11 +98,11 @@ def _filter_down(plane: Planes, row: int, smooth: Row, derived: Row) -> None:
 def _filter_along(smooth: Row, derived: Row, d_row: Row, d_col: Row) -> None:
     _repeat_ends(smooth)
     _repeat_ends(derived)
-    for col in range(len(d_row)):
+    for col in columns(d_row):
         d_row[col] = _smoothed(
             derived[col], derived[col + 1], derived[col + 2], derived[col + 3], derived[col + 4]
         )
-    for col in range(len(d_col)):
+    for col in columns(d_col):
         d_col[col] = _derived(smooth[col], smooth[col + 1], smooth[col + 3], smooth[col + 4])
     d_col[0] *= 2
     d_col[-1] *= 2
@@ -111,7 +111,7 @@ def _filter_along(smooth: Row, derived: Row, d_row: Row, d_col: Row) -> None:
 @helper
 def _add_to_tensor(d_row: Row, d_col: Row, first: bool, yy: Row, xy: Row, xx: Row) -> None:
     """Add one channel to Liu's matrix M."""
-    for col in range(len(d_row)):
+    for col in columns(d_row):
         y, x = d_row[col], d_col[col]
         yy[col] = y * y + (F32(0) if first else yy[col])
         xy[col] = x * y + (F32(0) if first else xy[col])
@@ -127,7 +127,7 @@ def _eigen(
     The first plane's gradient comes in through `d_row` and `d_col`, and gives its sign to the
     eigenvector that replaces it.
     """
-    for col in range(len(d_row)):
+    for col in columns(d_row):
         half_gap, mixed = F32(0.5) * (xx[col] - yy[col]), xy[col]
         root = math.sqrt(half_gap * half_gap + mixed * mixed)
         value = F32(0.5) * (xx[col] + yy[col]) + root
@@ -144,7 +144,7 @@ def _change_along_edges(
     above: Row, middle: Row, below: Row, d_row: Row, d_col: Row, logs: NDArray[np.int32]
 ) -> None:
     """How fast the magnitude changes square to the gradient, which on an edge is by noise alone."""
-    for col in range(len(logs)):
+    for col in columns(logs):
         down, right = below[col + 1] - above[col + 1], middle[col + 2] - middle[col]
         y, x = d_row[col], d_col[col]
         logs[col] = log_sample(abs(down * x - right * y) / math.sqrt(x * x + y * y + F32(1e-20)))
@@ -160,12 +160,7 @@ def _peaks(
     signless: NDArray[np.int32],
     points: NDArray[np.int32],
 ) -> None:
-    """Keep the maxima along the axis nearest to the gradient. One side may tie, as on a clean step."""
-    for col in range(len(points)):
-        peak, y, x = middle[col + 1], d_row[col], d_col[col]
-        along_rows = abs(y) > abs(x)
-        up, down, left, right = above[col + 1], below[col + 1], middle[col], middle[col + 2]
-        before, after = (up, down) if along_rows else (left, right)
-        offset = peak_offset(before, peak, after)
-        point = pack(peak, heading_of(y, x), offset, along_rows, signless[col] != 0)
-        points[col] = point if (peak > before) & (peak >= after) else 0
+    """Keep the maxima along the axis nearest to the gradient."""
+    for col in columns(points):
+        y, x = d_row[col], d_col[col]
+        points[col] = point_if_peak(above, middle, below, col, abs(y) > abs(x), heading_of(y, x), signless[col] != 0)

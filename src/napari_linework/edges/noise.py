@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from napari_linework.compiled import helper, kernel
 from napari_linework.edge_map import F32, NOISE_CELL, typical_level
 
-Row = NDArray[np.float32]
 _REACH = 2
 _LEAST_SHARE = 0.8
 _SOFTNESS = 2
@@ -20,7 +19,7 @@ _FLAT = F32(1e-4)
 _LEAST_BUSY = 0.25  # with a smaller share of pixels that vary, the image is free of noise there
 
 
-@helper
+@kernel
 def new_tally(height: int, width: int) -> NDArray[np.float64]:
     """For each cell: the sum of log samples, how many they are, and how many were looked at."""
     return np.zeros((-(-height // NOISE_CELL), -(-width // NOISE_CELL), 3))

@@ -7,10 +7,10 @@ line that is faint at every pixel still stands out.
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
-from napari_linework.edge_map import F32, NOISE_CELL, TURN, EdgeMap, pack, peak_offset
+from napari_linework.compiled import columns, helper, kernel
+from napari_linework.edge_map import F32, NOISE_CELL, TURN, EdgeMap, Row, peak_offset, point_if_peak
 from napari_linework.edges.intensity import Planes
-from napari_linework.edges.noise import Row, log_sample, new_tally, noise_levels, tally_row
+from napari_linework.edges.noise import log_sample, new_tally, noise_levels, tally_row
 
 _SIGMA = 1.5
 _RADIUS = 5
@@ -53,7 +53,6 @@ def _stream(plane: Planes, points: NDArray[np.int32]) -> NDArray[np.float64]:
     hessians = np.zeros((_RING, 3, width + 2 * _REACH), F32)
     halves, responses = np.empty((2, width), F32), np.empty((_DIRECTIONS, width), F32)
     crests, headings = np.zeros((4, width + 2), F32), np.empty((4, width), np.int32)
-    spare = np.empty((2, width), F32)
     logs, tally = np.empty(width, np.int32), new_tally(height, width)
     for ahead in range(height + _REACH + 1):
         hessian = hessians[ahead % _RING]
@@ -67,7 +66,7 @@ def _stream(plane: Planes, points: NDArray[np.int32]) -> NDArray[np.float64]:
         if 0 <= row < height:
             for direction in range(_DIRECTIONS):
                 _respond(hessians, row, direction, halves, responses[direction])
-            _strongest(responses, crests[row & 3, 1:-1], headings[row & 3], spare[0], spare[1])
+            _strongest(responses, crests[row & 3, 1:-1], headings[row & 3])
             if row % 2 == 0:
                 _tally(hessians, row, height, logs, tally[row // NOISE_CELL])
         if row > 0:
@@ -78,18 +77,22 @@ def _stream(plane: Planes, points: NDArray[np.int32]) -> NDArray[np.float64]:
 
 @helper
 def _filter_down(plane: Planes, row: int, taps: Row, out: Row) -> None:
-    inner = out[_RADIUS:-_RADIUS]
-    for tap in range(len(taps)):
-        source, weight = plane[min(max(row + tap - _RADIUS, 0), len(plane) - 1)], taps[tap]
-        for col in range(len(inner)):
-            inner[col] = weight * source[col] + (inner[col] if tap else F32(0))
+    inner, last = out[_RADIUS:-_RADIUS], len(plane) - 1
+    middle, weight = plane[row], taps[_RADIUS]
+    for col in columns(inner):
+        inner[col] = weight * middle[col]
+    for step in range(1, _RADIUS + 1):
+        above, below = plane[max(row - step, 0)], plane[min(row + step, last)]
+        up, down = taps[_RADIUS - step], taps[_RADIUS + step]
+        for col in columns(inner):
+            inner[col] += up * above[col] + down * below[col]
     for col in range(_RADIUS):
         out[col], out[-1 - col] = inner[0], inner[-1]
 
 
 @helper
 def _filter_along(source: Row, taps: Row, out: Row) -> None:
-    for col in range(len(out)):
+    for col in columns(out):
         total = F32(0)
         for tap in range(2 * _RADIUS + 1):
             total += taps[tap] * source[col + tap]
@@ -106,30 +109,29 @@ def _respond(hessians: Planes, row: int, direction: int, halves: Planes, out: Ro
         hessian, left = hessians[(row + way * offset[0]) % _RING], _REACH + way * offset[1]
         rr, rc, cc = hessian[0, left:], hessian[1, left:], hessian[2, left:]
         total, adding = halves[0] if tap < 0 else halves[1] if tap > 0 else out, tap in (-1, 2)
-        for col in range(len(out)):
+        for col in columns(out):
             total[col] = a * rr[col] + b * rc[col] + c * cc[col] + (total[col] if adding else F32(0))
     behind, ahead = halves[0], halves[1]
-    for col in range(len(out)):
+    for col in columns(out):
         weaker = min(behind[col], ahead[col]) + F32(0.5) * out[col]
         out[col] = min(behind[col] + ahead[col] + out[col], F32(3) * weaker)
 
 
 @helper
-def _strongest(
-    responses: Planes, crest: Row, heading: NDArray[np.int32], best: Row, shift: Row
-) -> None:
+def _strongest(responses: Planes, crest: Row, heading: NDArray[np.int32]) -> None:
     """The largest response over the directions, and its direction between theirs."""
-    for direction in range(_DIRECTIONS):
-        before, peak = responses[direction - 1], responses[direction]
-        after = responses[(direction + 1) % _DIRECTIONS]
-        for col in range(len(crest)):
-            shift[col] = F32(direction) + peak_offset(before[col], peak[col], after[col])
-        for col in range(len(crest)):
-            better = (peak[col] > crest[col]) | (direction == 0)
-            value, old_value, angle, old_angle = peak[col], crest[col], shift[col], best[col]
-            crest[col], best[col] = (value, angle) if better else (old_value, old_angle)
-    for col in range(len(crest)):
-        heading[col] = np.int32(best[col] * F32(TURN / 2 / _DIRECTIONS) + F32(TURN + 0.5))
+    for col in columns(crest):
+        previous, value = responses[_DIRECTIONS - 1, col], responses[0, col]
+        before, peak, after, best = previous, F32(-np.inf), value, F32(0)
+        for direction in range(_DIRECTIONS):
+            following = responses[(direction + 1) % _DIRECTIONS, col]
+            better = value > peak
+            before, after = previous if better else before, following if better else after
+            peak, best = value if better else peak, F32(direction) if better else best
+            previous, value = value, following
+        best += peak_offset(before, peak, after)
+        crest[col] = peak
+        heading[col] = np.int32(best * F32(TURN / 2 / _DIRECTIONS) + F32(TURN + 0.5))
 
 
 @helper
@@ -139,7 +141,7 @@ def _tally(hessians: Planes, row: int, height: int, logs: NDArray[np.int32], tal
     above = hessians[max(row - 3, 0) % _RING, 1, start:]
     middle = hessians[row % _RING, 1, start:]
     below = hessians[min(row + 3, height - 1) % _RING, 1, start:]
-    for col in range(len(logs)):
+    for col in columns(logs):
         straight = min(abs(middle[col] - middle[col + 6]), abs(above[col + 3] - below[col + 3]))
         slanted = min(abs(above[col] - below[col + 6]), abs(above[col + 6] - below[col]))
         logs[col] = log_sample(min(straight, slanted))
@@ -150,10 +152,6 @@ def _tally(hessians: Planes, row: int, height: int, logs: NDArray[np.int32], tal
 def _peaks(
     above: Row, middle: Row, below: Row, headings: NDArray[np.int32], points: NDArray[np.int32]
 ) -> None:
-    for col in range(len(points)):
-        peak, heading = middle[col + 1], headings[col]
-        along_rows = (heading + TURN // 8) & (TURN // 4) != 0
-        up, down, left, right = above[col + 1], below[col + 1], middle[col], middle[col + 2]
-        before, after = (up, down) if along_rows else (left, right)
-        point = pack(peak, heading, peak_offset(before, peak, after), along_rows, True)
-        points[col] = point if (peak > before) & (peak >= after) & (peak > 0) else 0
+    for col in columns(points):
+        along_rows = (headings[col] + TURN // 8) & (TURN // 4) != 0
+        points[col] = point_if_peak(above, middle, below, col, along_rows, headings[col], True)

@@ -13,9 +13,10 @@ from napari_linework.lines import Lines, concatenate, no_lines, pick
 from napari_linework.pipeline.drawings import find_drawn
 from napari_linework.pipeline.job import HALO, TILE, Job, keep
 from napari_linework.pipeline.methods import EDGES
-from napari_linework.pipeline.tiles import Tile, cut, to_level
+from napari_linework.pipeline.tiles import Tile, cut, stitch, to_level
 from napari_linework.segments.doubles import join_hairlines, settle_levels
 from napari_linework.segments.edge_ends import refine_edges
+from napari_linework.segments.seams import worth_keeping
 from napari_linework.segments.significance import score_edges
 from napari_linework.spatial import build_grid
 from napari_linework.threads import Team
@@ -46,7 +47,7 @@ def find_edges(job: Job) -> Lines:
         coarse, coarser = _level(job, intensity, read_level, shape, scale, job.team.share(0.9, 0.9))
         if len(coarse):
             coarse["mode"] += segments["mode"].max(initial=-1) + 1
-            kept = settle_levels(segments, build_grid(segments, 16.0), coarse, job.level_step)
+            kept = settle_levels(segments, build_grid(segments, 32.0), coarse, job.level_step)
             segments = concatenate([pick(segments, kept[0]), pick(coarse, kept[1])])
     return segments
 
@@ -71,6 +72,9 @@ def _level(
         level = blank_level(intensity.units, shape)
 
     quantum = float(intensity.units[0] / intensity.units[-1])
+    margin, gap = _COARSE_MARGIN * (scale > 1), job.gap(EDGES) - EDGES.end_shortfall
+
+    least_score = (margin if job.on_level is None else 0.0) - job.options.sensitivity
 
     def work(tile: Tile) -> Lines:
         planes = read(*tile.window)
@@ -81,18 +85,22 @@ def _level(
         edges = gradient_edges(planes, quantum)
         if level is not None:
             keep(level, tile, edges, planes)
-        pieces = job.pieces(edges, EDGES, tile, scale)
-        refine_edges(pieces, planes, intensity.units)
-        return tile.own(pieces)
+        segments = job.join([job.pieces(edges, EDGES, tile, scale)], EDGES)
+        score_edges(segments)
+        # Refining adds up to 4 px, and only ever lowers a score.
+        shortest, seams = job.options.min_length / scale - 4, tile.seams_in_window
+        segments = worth_keeping(segments, least_score, shortest, seams, gap)
+        refine_edges(segments, planes, intensity.units)
+        if job.method.thorough and scale == 1:
+            order = np.argsort(-segments["half"], kind="stable")
+            segments = pick(segments, join_hairlines(segments, order, build_grid(segments, 24.0)))
+        return tile.own(segments)
 
-    segments = job.join(team.map(work, cut(shape, TILE, HALO)), EDGES)
+    tiles = cut(shape, TILE, HALO)
+    segments = stitch(tiles, team.map(work, tiles), gap)
     if job.on_level is not None and level is not None:
         score_edges(segments)
         job.on_level(level, segments, scale)
     segments = job.clip(to_level(segments, scale) if scale > 1 else segments, EDGES)
     score_edges(segments)
-    segments = job.accepted(segments, _COARSE_MARGIN if scale > 1 else 0.0)
-    if job.method.thorough and scale == 1:
-        order = np.argsort(-segments["half"], kind="stable")
-        segments = pick(segments, join_hairlines(segments, order, build_grid(segments, 16.0)))
-    return segments, coarser
+    return job.accepted(segments, margin), coarser

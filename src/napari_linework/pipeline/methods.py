@@ -17,7 +17,7 @@ from napari_linework.segments.linking import link_pieces
 from napari_linework.segments.modes import find_modes, set_neighbour_bandwidths
 from napari_linework.segments.random_windows import random_window_votes
 
-_MODE_REACH = 16.0
+MODE_REACH = 16.0
 
 
 class Kind(NamedTuple):
@@ -32,7 +32,7 @@ class Kind(NamedTuple):
     """How much longer than a gap the distance between two pieces' ends is."""
 
 
-EDGES = Kind(Growth(3.8, 1.5, 0.1, 15, 0.8, 2, 4), (4.5, 2.5), 0.8, 3.0, 0.0)
+EDGES = Kind(Growth(3.8, 1.5, 0.1, 15, 0.8, 2, 7), (4.5, 2.5), 0.8, 3.0, 2.0)
 STROKES = Kind(Growth(0.6 * STROKE, 1.0, 0.0, 40, 1.0, 1, 4), (1.0, 1.0), 1.3, 6.0, 1.0)
 OUTLINES = STROKES._replace(growth=Growth(2.0, 1.0, 0.1, 22, 1.0, 2, 3), hysteresis=(2.0, 1.0))
 RIDGES = Kind(Growth(3.0, 1.5, 0.15, 16, 1.2, 3, 6), (4.0, 2.5), 1.5, 6.0, 0.0)
@@ -63,16 +63,19 @@ class Method:
 
 def join(pieces: Lines, max_gap: float) -> Lines:
     """Cluster pieces that have their bandwidths, and bridge the gaps along each mode."""
-    return group(pieces, *find_modes(pieces, max(max_gap, _MODE_REACH)), max_gap)
+    return group(pieces, *find_modes(pieces, max(max_gap, MODE_REACH)), max_gap)
 
 
 def _grown(edges: EdgeMap, kind: Kind, options: SegmentOptions, seed: int) -> Lines:
     growth = kind.growth
     if options.max_gap is not None:
         growth = growth._replace(gap=min(growth.gap, int(options.max_gap)))
+    if options.min_length < 8:
+        growth = growth._replace(points=min(growth.points, 4))
     if options.sensitivity > 0:
         ease = 0.9**options.sensitivity
-        growth = growth._replace(seed=growth.seed * ease, keep=growth.keep * ease)
+        fewest = min(growth.points, max(round(growth.points * ease), 4))
+        growth = growth._replace(seed=growth.seed * ease, keep=growth.keep * ease, points=fewest)
     return grow_pieces(edges, growth)
 
 

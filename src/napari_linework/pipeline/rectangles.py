@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from napari_linework.edge_map import Level
 from napari_linework.geometry import Floats, measure_rectangles
-from napari_linework.lines import Lines, pick
+from napari_linework.lines import Lines, concatenate, pick
 from napari_linework.options import RectangleOptions
 from napari_linework.pipeline.edges import find_edges
 from napari_linework.pipeline.job import Job
@@ -28,6 +28,7 @@ from napari_linework.spatial import build_grid
 _LEAST_SIZE = 6.0
 _LEAST_COARSE_SIZE = 4.5
 _SIDE_SENSITIVITY = 4.3  # a side need not pass the false-alarm test by itself
+_SHORTEST_SIDE = 5.0
 _CORNER_TOLERANCE = 12.0
 _LIU_TOLERANCE = 4.0
 _BATCH = 256
@@ -114,14 +115,16 @@ class Search:
     def run(self) -> Lines:
         """Gather the candidates, and return the segments."""
         sensitivity = min(self.options.sensitivity + _SIDE_SENSITIVITY, 5.0)
-        eager = replace(self.job.options, sensitivity=sensitivity)
+        eager = replace(self.job.options, sensitivity=sensitivity, min_length=_SHORTEST_SIDE)
         team = self.job.team.share(0, 0.3)
         job = replace(self.job, options=eager, team=team, level_step=2, on_level=self._gather)
-        return find_edges(job)
+        segments = find_edges(job)
+        # A faint or short segment is worth showing if it is a side.
+        return concatenate([self.job.accepted(pick(segments, segments["label"] <= 0.5)), pick(segments, segments["label"] > 0.5)])
 
     def _gather(self, level: Level, segments: Lines, scale: int) -> None:
         self.levels[scale] = level
-        usable = (segments["score"] > -_SIDE_SENSITIVITY) & (segments["half"] > 2.5)
+        usable = (segments["score"] > -_SIDE_SENSITIVITY) & (segments["half"] > _SHORTEST_SIDE / 2)
         sides = pick(segments, usable)
         grid = build_grid(sides, 16.0)
         least = max((self.options.min_size or _LEAST_SIZE) / scale, _LEAST_COARSE_SIZE)

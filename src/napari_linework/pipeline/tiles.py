@@ -1,12 +1,15 @@
 """Cut a plane into overlapping tiles. The cut depends on its shape alone, never on the workers."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from napari_linework.lines import Lines, place
+from napari_linework.lines import Lines, concatenate, pick, place
+from napari_linework.pipeline.methods import MODE_REACH, join
+from napari_linework.segments.seams import Bounds, on_seam_modes
 
 _OVERLAP = 1.5  # a line along a seam is then whole in at least one tile
 
@@ -18,6 +21,8 @@ class Tile(NamedTuple):
     cols: slice
     core_rows: slice
     core_cols: slice
+    seams: Bounds
+    """The core's borders with other tiles."""
 
     @property
     def window(self) -> tuple[slice, slice]:
@@ -31,14 +36,15 @@ class Tile(NamedTuple):
     def core_in_window(self) -> tuple[slice, slice]:
         return _shifted(self.core_rows, self.rows.start), _shifted(self.core_cols, self.cols.start)
 
+    @property
+    def seams_in_window(self) -> Bounds:
+        top, bottom, left, right = self.seams
+        return top - self.rows.start, bottom - self.rows.start, left - self.cols.start, right - self.cols.start
+
     def own(self, lines: Lines) -> Lines:
         """Move lines from the window to the plane, and cut them to the core."""
-        box = (
-            self.core_rows.start - 0.5 - _OVERLAP,
-            self.core_rows.stop - 0.5 + _OVERLAP,
-            self.core_cols.start - 0.5 - _OVERLAP,
-            self.core_cols.stop - 0.5 + _OVERLAP,
-        )
+        top, bottom, left, right = self.seams
+        box = top - _OVERLAP, bottom + _OVERLAP, left - _OVERLAP, right + _OVERLAP
         return place(lines, float(self.rows.start), float(self.cols.start), 1.0, box)
 
 
@@ -49,17 +55,39 @@ def _shifted(span: slice, origin: int) -> slice:
 @lru_cache(64)
 def cut(shape: tuple[int, int], most: tuple[int, int], halo: int) -> tuple[Tile, ...]:
     """Tiles of about equal size, at most about `most`, whose cores start at multiples of 16."""
-    spans = []
-    for size, limit in zip(shape, most, strict=True):
-        count = -(-size // limit)
-        cuts = [round(size * n / count / 16) * 16 for n in range(count)]
-        spans.append(
-            [
-                (slice(max(start - halo, 0), min(stop + halo, size)), slice(start, stop))
-                for start, stop in pairwise([*cuts, size])
-            ]
+    return tuple(
+        Tile(rows, cols, core_rows, core_cols, (*row_seams, *col_seams))
+        for rows, core_rows, row_seams in _spans(shape[0], most[0], halo)
+        for cols, core_cols, col_seams in _spans(shape[1], most[1], halo)
+    )
+
+
+def _spans(size: int, most: int, halo: int) -> list[tuple[slice, slice, tuple[float, float]]]:
+    count = -(-size // most)
+    cuts = [round(size * n / count / 16) * 16 for n in range(count)]
+    return [
+        (
+            slice(max(start - halo, 0), min(stop + halo, size)),
+            slice(start, stop),
+            (start - 0.5 if start else -np.inf, stop - 0.5 if stop < size else np.inf),
         )
-    return tuple(Tile(rows, cols, core, side) for rows, core in spans[0] for cols, side in spans[1])
+        for start, stop in pairwise([*cuts, size])
+    ]
+
+
+def stitch(tiles: Sequence[Tile], parts: Sequence[Lines], max_gap: float) -> Lines:
+    """One table of the tiles' own segments, with those that meet at seams clustered and joined."""
+    if len(parts) == 1:
+        return parts[0]
+    inner, outer, modes = [], [], 0
+    for tile, part in zip(tiles, parts, strict=True):
+        on_seam = on_seam_modes(part, tile.seams, max(max_gap, MODE_REACH), modes)
+        inner.append(pick(part, ~on_seam))
+        outer.append(pick(part, on_seam))
+        modes = int(part["mode"].max(initial=modes - 1)) + 1
+    joined = join(concatenate(outer), max_gap)
+    joined["mode"] += modes
+    return concatenate([*inner, joined])
 
 
 def to_level(lines: Lines, factor: float) -> Lines:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
+from napari_linework.compiled import helper, kernel, routine
 from napari_linework.edge_map import (
     TURN,
     faces,
@@ -31,7 +31,7 @@ _THICKEST_STROKE = 4.0
 _CORNER = 1.5  # this near a corner, the other side bends the edge
 
 
-@helper
+@kernel
 def new_trace() -> Trace:
     return np.empty((2, MOST_SAMPLES, 4))
 
@@ -102,7 +102,7 @@ def fit_sides(
     return True
 
 
-@kernel
+@routine
 def fit_side(line: Line, points: Points, reach: float, most: int, only: int, trace: Trace) -> None:
     """Move `line` onto the edge beside it, of polarity `only` unless that is 0.
 

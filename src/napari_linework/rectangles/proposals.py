@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
+from napari_linework.compiled import helper, kernel, routine
 from napari_linework.edge_map import F32, faces, heading_of, is_signless, strength_of, weakest_point
 from napari_linework.lines import LINE, Line, Lines, across, along, cosine, point_at, shadow, sine
 from napari_linework.rectangles.boxes import Boxes, copy_box, set_box
@@ -227,7 +227,7 @@ def _unit(row: float, col: float) -> Vector:
     return row * norm, col * norm
 
 
-@kernel
+@routine
 def _scan(
     points: Points,
     origin: Vector,

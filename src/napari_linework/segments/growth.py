@@ -25,7 +25,6 @@ from napari_linework.edge_map import (
 from napari_linework.lines import LINE, Line, Lines, mark_unmeasured
 
 Points = NDArray[np.int32]
-_SEED_SPACING = 4
 _BUSIEST = 1.4  # a level further above the typical one is mostly structure, and raises no threshold
 _SEED_SLOPE_WEIGHT = F32(6)  # the seed's normal counts as much as four points in a row
 
@@ -46,42 +45,39 @@ class Growth(NamedTuple):
     gap: int
     """The most steps in a row that may find no point."""
     points: int
-    """The fewest points that make a segment."""
+    """The least length, in pixels, that points must cover."""
 
 
 def grow_pieces(edges: EdgeMap, growth: Growth) -> Lines:
     """Grow elementary segments. The points that they take are cleared from the map."""
-    seeds = _seeds(edges.points, edges.noise, growth.seed)
+    seeds = _seeds(edges.points, edges.noise, growth.seed, max(growth.points - 1, 4))
     return _grow_all(edges.points, edges.noise, seeds, *growth[1:])
 
 
 @kernel
-def _seeds(points: Points, noise: NDArray[np.float32], threshold: float) -> NDArray[np.int32]:
-    """(N, 2) strong points on a lattice of rows and columns that every segment must cross."""
+def _seeds(points: Points, noise: NDArray[np.float32], threshold: float, spacing: int) -> Points:
+    """(N, 2) strong points, strongest first, where lines cross a lattice of rows and columns."""
     height, width = points.shape
-    found = np.empty((2 * (height // _SEED_SPACING + 1) * (width + _SEED_SPACING), 2), np.int32)
+    found = np.empty((2 * (height // spacing + 1) * (width + spacing), 3), np.int32)
     limits = np.empty(width, np.int32)
-    count = 0
-    ceiling = _BUSIEST * typical_level(noise)
+    ceiling, count = _BUSIEST * typical_level(noise), np.uintp(0)
     for row in range(height):
-        if row % NOISE_CELL == 0:
-            for col in range(width):
-                if col % NOISE_CELL == 0:
-                    limit = weakest_point(threshold * min(noise_at(noise, row, col), ceiling))
-                limits[col] = limit
-        stride = 1 if row % _SEED_SPACING == 0 else _SEED_SPACING
-        for col in range(0, width, stride):
-            at = np.uintp(col)
-            found[np.uintp(count), 0], found[np.uintp(count), 1] = row, col
-            count += points[np.uintp(row), at] >= limits[at]
-    starts = np.zeros(257, np.int32)
+        for start in range(0, width if row % NOISE_CELL == 0 else 0, NOISE_CELL):
+            level = min(noise_at(noise, row, start), ceiling)
+            limits[start : start + NOISE_CELL] = weakest_point(threshold * level)
+        for steep in range(1 + (row % spacing == 0)):
+            for col in range(0, width, 1 if steep else spacing):
+                point = points[np.uintp(row), np.uintp(col)]
+                found[count, 0], found[count, 1], found[count, 2] = row, col, 255 - (point >> 23)
+                count += np.uintp((point >= limits[np.uintp(col)]) & (runs_along_rows(point) != steep))
+    starts = np.zeros(257, np.uint32)
     for index in range(count):
-        starts[256 - (points[found[index, 0], found[index, 1]] >> 23)] += 1
+        starts[np.uintp(found[index, 2] + 1)] += 1
     for rank in range(256):
         starts[rank + 1] += starts[rank]
     seeds = np.empty((count, 2), np.int32)
     for index in range(count):
-        rank = 255 - (points[found[index, 0], found[index, 1]] >> 23)
+        rank = np.uintp(found[index, 2])
         seeds[starts[rank], 0], seeds[starts[rank], 1] = found[index, 0], found[index, 1]
         starts[rank] += 1
     return seeds
@@ -157,7 +153,7 @@ def _grow(
         while missed <= min(gap, count >> 1):
             u += step
             expected = shift + slope * F32(u)
-            v = int(math.floor(expected + F32(0.5)))
+            v = np.int64(np.rint(expected))
             if not ((0 <= u_seed + u < u_size) & (0 < v_seed + v < v_size - 1)):
                 break
             at = origin + u * u_stride + v * v_stride
@@ -187,7 +183,7 @@ def _grow(
                 if count & 7 == 0:
                     to_v, to_u = side, -side * slope
                     heading = heading_of(to_v, to_u) if level else heading_of(to_u, to_v)
-    if count < fewest:
+    if count < 3 or count < fewest * abs(normal_v):
         return False
     shift, slope = _fit(count, sum_u, sum_v, sum_uu, sum_uv, seed_slope)
     stretch = math.sqrt(1 + np.float64(slope) ** 2)
