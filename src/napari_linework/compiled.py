@@ -4,9 +4,9 @@ import zlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
-from numba import njit
+from numba import njit, types
 from numba.extending import is_jitted
 from numpy.typing import NDArray
 
@@ -20,9 +20,9 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     _stamp(function)
     try:
-        return cast(Function, njit(function, nogil=True, cache=True, **_FLAGS))
+        return _once_a_type(njit(function, nogil=True, cache=True, **_FLAGS))
     except RuntimeError:  # neither the package's folder nor the user's cache is writable
-        return cast(Function, njit(function, nogil=True, **_FLAGS))
+        return _once_a_type(njit(function, nogil=True, **_FLAGS))
 
 
 def helper(function: Function) -> Function:
@@ -42,7 +42,15 @@ def routine(function: Function) -> Function:
 def _internal(function: Function, inline: bool) -> Function:
     _stamp(function)
     bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, njit(function, forceinline=inline, **bare, **_FLAGS))
+    return _once_a_type(njit(function, forceinline=inline, **bare, **_FLAGS))
+
+
+def _once_a_type(dispatcher: Any) -> Any:
+    """Keep numba from compiling a copy for each constant that a caller passes."""
+    if is_jitted(dispatcher):
+        resolve = dispatcher.get_call_template
+        dispatcher.get_call_template = lambda args, kws: resolve(tuple(map(types.unliteral, args)), kws)
+    return dispatcher
 
 
 def _stamp(function: Any) -> None:

@@ -136,6 +136,22 @@ def position_of(point: int, row: int, col: int) -> tuple[float, float]:
 
 
 @helper
+def pixel_index(points: NDArray[np.int32], row: float, col: float) -> int:
+    """The flat index of the pixel nearest to a position, for `fetch`. Loops over it vectorise."""
+    height, width = points.shape
+    y = np.int32(min(max(row + F32(0.5), F32(0)), F32(height - 1)))
+    x = np.int32(min(max(col + F32(0.5), F32(0)), F32(width - 1)))
+    return np.int32(y * np.int32(width) + x)
+
+
+@helper
+def fetch(points: NDArray[np.int32], indices: NDArray[np.int32], count: int) -> None:
+    """Replace flat indices by their points. In a loop of its own, it lets those around it vectorise."""
+    for slot in range(count):
+        indices[slot] = points.flat[np.uint32(indices[slot])]
+
+
+@helper
 def typical_level(noise: NDArray[np.float32]) -> float:
     """The geometric mean of noise levels."""
     total = 0.0

@@ -158,3 +158,26 @@ def endpoints(lines: Lines) -> NDArray[np.float64]:
         ends[index, 0, 0], ends[index, 0, 1] = point_at(line, -line.half, 0.0)
         ends[index, 1, 0], ends[index, 1, 1] = point_at(line, line.half, 0.0)
     return ends
+
+
+@kernel
+def heaviest_first(lines: Lines) -> NDArray[np.int32]:
+    """Indices by falling votes, to within 3 %: a counting sort."""
+    ranks = np.empty(len(lines), np.uint16)
+    for index, line in enumerate(lines):
+        ranks[index] = min(max((143 << 5) - (np.float32(line.votes).view(np.int32) >> 18), 0), 511)
+    return counting_order(ranks, 512)
+
+
+@kernel
+def counting_order(ranks: NDArray[np.uint16], size: int) -> NDArray[np.int32]:
+    """The stable order of ranks that are under `size`."""
+    starts, order = np.zeros(size + 1, np.uint32), np.empty(len(ranks), np.int32)
+    for index in range(len(ranks)):
+        starts[ranks[index] + 1] += 1
+    for rank in range(size):
+        starts[rank + 1] += starts[rank]
+    for index in range(len(ranks)):
+        order[starts[ranks[index]]] = index
+        starts[ranks[index]] += 1
+    return order

@@ -1,12 +1,17 @@
 """Run kernels side by side, and tell the caller how far they are."""
 
 import itertools
+import math
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -89,3 +94,21 @@ class Team:
         for error in filter(None, errors):
             raise error
         return results
+
+
+_scratch = threading.local()
+_MOST_SCRATCH = 8 << 20
+
+
+def scratch(name: str, shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
+    """An array of 4-byte items that is this thread's until it next asks for this name.
+
+    Fresh memory costs a page fault every 4 kB, which is a fifth of the time on a small image.
+    """
+    size = 4 * math.prod(shape)
+    if size > _MOST_SCRATCH:
+        return np.empty(shape, dtype)
+    store = vars(_scratch)
+    if name not in store or len(store[name]) < size:
+        store[name] = np.empty(size, np.uint8)
+    return np.ndarray(shape, dtype, store[name])

@@ -42,19 +42,29 @@ def _clamp(above: Row, middle: Row, below: Row, out: Row) -> None:
         out[col] = min(max(middle[col + 1], low), high)
 
 
-@kernel
 def shrink(planes: Planes, factor: int, top: int, left: int, out: Planes) -> None:
-    """Fill `out` with the means of squares of `factor` pixels, starting at (top, left)."""
-    total = np.empty(out.shape[2] * factor, F32)
+    """Fill `out` with the means of squares of 2 or 4 pixels a side, starting at (top, left)."""
+    means = np.empty(out.shape, F32)
+    _shrink(planes, factor, top, left, means)
+    out[...] = means
+
+
+@kernel
+def _shrink(planes: Planes, factor: int, top: int, left: int, out: Planes) -> None:
+    total, pairs = np.empty(out.shape[2] * factor, F32), np.empty(out.shape[2] * 2, F32)
     weight = F32(1 / factor**2)
     for plane in range(len(planes)):
         for row in range(out.shape[1]):
             for part in range(factor):
                 source = planes[plane, top + row * factor + part, left:]
                 for col in columns(total):
-                    total[col] = source[col] + (total[col] if part else F32(0))
-            for col in range(out.shape[2]):
-                value = F32(0)
-                for part in range(factor):
-                    value += total[np.uintp(col * factor + part)]
-                out[plane, row, col] = value * weight
+                    total[col] = weight * source[col] + (total[col] if part else F32(0))
+            if factor == 4:
+                _add_pairs(total, pairs)
+            _add_pairs(pairs if factor == 4 else total, out[plane, row])
+
+
+@helper
+def _add_pairs(source: Row, out: Row) -> None:
+    for col in columns(out):
+        out[col] = source[2 * col] + source[2 * col + 1]

@@ -9,6 +9,7 @@ from napari_linework.compiled import columns, helper, kernel
 from napari_linework.edge_map import F32, NOISE_CELL, EdgeMap, Row, heading_of, point_if_peak
 from napari_linework.edges.intensity import Planes
 from napari_linework.edges.noise import log_sample, new_tally, noise_levels, tally_row
+from napari_linework.threads import scratch
 
 # Five-tap Gaussian and derivative of standard deviation 0.9 px. A ramp of slope 1 gives 1.
 _SMOOTH = F32(0.4426), F32(0.2387), F32(0.04)
@@ -22,9 +23,9 @@ def gradient_edges(planes: Planes, quantum: float = 1.0) -> EdgeMap:
     """Find the maxima of the colour gradient across edges, and the noise around them.
 
     Rows stream through small ring buffers, so no full-size gradient plane is ever made.
-    `quantum` is the largest step that rounding makes in any plane.
+    `quantum` is the largest step that rounding makes in any plane. The points are `scratch`.
     """
-    points = np.empty(planes.shape[1:], np.int32)
+    points = scratch("points", planes.shape[1:], np.int32)
     tally = _stream(planes, points)
     return EdgeMap(points, noise_levels(tally, _NOISE_GAIN, _QUANTUM_NOISE * quantum))
 

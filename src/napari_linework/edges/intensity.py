@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from napari_linework.compiled import helper, kernel
 from napari_linework.planes import Mask, Plane
+from napari_linework.threads import scratch
 
 F32 = np.float32
 Planes = NDArray[np.float32]
@@ -126,9 +127,9 @@ def _sample(
 
 
 def load(plane: Plane, intensity: Intensity, rows: slice, cols: slice) -> Planes:
-    """The planes of a window. A pixel with no data takes the value of the nearest that has."""
+    """The `scratch` planes of a window. A pixel with no data takes the value of the nearest that has."""
     shape = len(intensity.mixing), rows.stop - rows.start, cols.stop - cols.start
-    planes = np.empty(shape, F32)
+    planes = scratch("planes", shape, F32)
     _load(plane.pixels, rows.start, cols.start, intensity.offset, intensity.mixing, planes)
     if plane.valid is not None and not (valid := plane.valid[rows, cols]).all():
         _fill(planes, np.where(valid, np.int32(0), np.int32(1 << 30)))

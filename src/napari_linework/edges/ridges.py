@@ -11,6 +11,7 @@ from napari_linework.compiled import columns, helper, kernel
 from napari_linework.edge_map import F32, NOISE_CELL, TURN, EdgeMap, Row, peak_offset, point_if_peak
 from napari_linework.edges.intensity import Planes
 from napari_linework.edges.noise import log_sample, new_tally, noise_levels, tally_row
+from napari_linework.threads import scratch
 
 _SIGMA = 1.5
 _RADIUS = 5
@@ -40,8 +41,11 @@ _OFFSETS = np.rint(_TANGENTS[:, None] * np.array([3.3, 6.6])[:, None]).astype(np
 
 
 def ridge_points(planes: Planes) -> EdgeMap:
-    """Find the crests of the first plane. The noise level is that of its pixels, were it white."""
-    points = np.empty(planes.shape[1:], np.int32)
+    """Find the crests of the first plane. The noise level is that of its pixels, were it white.
+
+    The points are `scratch`.
+    """
+    points = scratch("points", planes.shape[1:], np.int32)
     tally = _stream(planes[0], points)
     return EdgeMap(points, noise_levels(tally, _NOISE_GAIN, _QUANTUM_NOISE))
 

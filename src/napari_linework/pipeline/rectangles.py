@@ -21,7 +21,8 @@ from napari_linework.rectangles.fit import fit_boxes
 from napari_linework.rectangles.mrf import label_sides
 from napari_linework.rectangles.neighbours import find_neighbours
 from napari_linework.rectangles.polish import polish
-from napari_linework.rectangles.proposals import distinct, propose
+from napari_linework.rectangles.proposals import propose
+from napari_linework.rectangles.screening import distinct, glance
 from napari_linework.rectangles.selection import choose, grid_cells
 from napari_linework.spatial import build_grid
 
@@ -31,7 +32,8 @@ _SIDE_SENSITIVITY = 4.3  # a side need not pass the false-alarm test by itself
 _SHORTEST_SIDE = 5.0
 _CORNER_TOLERANCE = 12.0
 _LIU_TOLERANCE = 4.0
-_BATCH = 256
+_BATCH = 192
+_DOUBT = 5.0  # how much a glance may underrate a box
 _SURE = 4.0
 _WELL_SUPPORTED = 0.85
 
@@ -133,13 +135,25 @@ class Search:
         label_sides(sides, *graph)
         segments["label"][usable] = sides["label"]
 
-        def work(first: int) -> tuple[Boxes, Floats]:
+        def screen(first: int) -> tuple[Boxes, Floats]:
             stop = min(first + _BATCH, len(sides))
-            rough = propose(sides, grid, graph.partners, level.points, first, stop, least, self.skewed)
-            return cues.examine(distinct(rough), *level, scale, self.skewed)
+            rough, cells = propose(sides, grid, graph.partners, level.points, first, stop, least, self.skewed)
+            boxes = np.concatenate([rough, cells])
+            weakest, run_on, width = glance(boxes, level.points, level.noise).T
+            run_on[len(rough) :] *= weakest[len(rough) :] < _WELL_SUPPORTED
+            hope = cues.rough_score(weakest, run_on, width * scale)
+            hopeful = (hope > -_DOUBT - self.options.sensitivity) & (weakest > 0.25)
+            return boxes[hopeful], hope[hopeful]
 
+        if not len(sides):
+            return
         team = self.job.team.share(*((0.3, 0.8) if scale == 1 else (0.8, 0.8)))
-        for boxes, table in team.map(work, range(0, len(sides), _BATCH)):
+        screened = team.share(0, 0.5).map(screen, range(0, len(sides), _BATCH))
+        rough, hope = map(np.concatenate, zip(*screened, strict=True))
+        rough = distinct(rough, np.argsort(-hope, kind="stable"))
+        batches = [rough[first : first + _BATCH] for first in range(0, len(rough), _BATCH)]
+        examined = team.share(0.5, 1).map(lambda batch: cues.examine(batch, *level, scale, self.skewed), batches)
+        for boxes, table in examined:
             self.boxes.append(boxes * scale + (scale - 1) / 2)
             self.cues.append(table)
             self.scales.append(np.full(len(boxes), scale))

@@ -56,11 +56,17 @@ WEAKEST, TURN, SIZE, RUN_ON, HOLLOW, DISTINCT, SHADOW, COARSE = range(len(WEIGHT
 
 _CUES = len(Cues._fields)
 _REACH = 1.6
-_SAMPLES = 16
+_SAMPLES = 12
 _LEAST_SIDE, _LEAST_MEAN, _MOST_TURN = 0.3, 0.55, 0.15
 _LARGE = 48.0
 _ASIDE = 1.7
 _JPEG_STEP = 4.0
+
+
+def rough_score(weakest: Floats, run_on: Floats, width: Floats) -> Floats:
+    """The score of boxes of which only these cues are known; `width` is in the image's pixels."""
+    size = np.log(np.clip(width, 1, _LARGE))
+    return BIAS + WEIGHTS.weakest * weakest + WEIGHTS.run_on * run_on + WEIGHTS.size * size
 
 
 @kernel
@@ -78,7 +84,8 @@ def examine(
     sides, square, trace = np.empty(4, LINE), np.empty(4, LINE), new_trace()
     steps, inside = np.empty((4, len(planes))), np.empty(len(planes))
     count = 0
-    for box in boxes:
+    for index in range(len(boxes)):
+        box = boxes[index]
         if not fit_sides(box, points, noise, _REACH, _SAMPLES, _LEAST_SIDE, sides, trace):
             continue
         row = cues[count]

@@ -48,7 +48,8 @@ def fit_boxes(
     """
     support, filled = np.zeros((len(boxes), 4)), np.ones(len(boxes), np.bool_)
     sides, square, trace = np.empty(4, LINE), np.empty(4, LINE), new_trace()
-    for index, box in enumerate(boxes):
+    for index in range(len(boxes)):
+        box = boxes[index]
         for distance in (reach, max(reach / 3, 1.5)):
             fit_sides(box, points, noise, distance, MOST_SAMPLES, 0.0, sides, trace)
             if distance != reach:

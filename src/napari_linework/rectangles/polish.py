@@ -25,7 +25,8 @@ def polish(
     """Refit the `filled` boxes in place. `trust` weighs the planes."""
     sides, square = np.empty(4, LINE), np.empty(4, LINE)
     profiles, colour = np.empty((_BINS, 5, len(planes))), np.empty(len(planes))
-    for index, box in enumerate(boxes):
+    for index in range(len(boxes)):
+        box = boxes[index]
         if not filled[index]:
             continue
         for side in range(4):

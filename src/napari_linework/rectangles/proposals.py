@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework.compiled import helper, kernel, routine
-from napari_linework.edge_map import F32, faces, heading_of, is_signless, strength_of, weakest_point
+from napari_linework.edge_map import F32, faces, fetch, heading_of, pixel_index, strength_of, weakest_point
 from napari_linework.lines import LINE, Line, Lines, across, along, cosine, point_at, shadow, sine
-from napari_linework.rectangles.boxes import Boxes, copy_box, set_box
+from napari_linework.rectangles.boxes import Boxes, set_box
 from napari_linework.rectangles.neighbours import PARTNERS, meeting_point
 from napari_linework.spatial import Grid, gather, new_search
 
@@ -17,11 +17,13 @@ Vector = tuple[float, float]
 
 _STEP = 0.75  # short enough that a scan seldom slips between an edge's pixels
 _BINS = 256
+_BLOCK = 16
 _TURN = 20
+_MOST_SAMPLES = 7
 _LEAST_SUPPORT = 0.25
 _WIDEST_PAIR = 96.0
 _PAIRS = 2
-_MOST_A_SEGMENT = 2 * PARTNERS * 2 * 4 + 2 * _PAIRS * 4
+_MOST_A_SEGMENT = 2 * 2 * 2 * 4 + 2 * _PAIRS * 4
 
 
 @kernel
@@ -34,22 +36,23 @@ def propose(
     stop: int,
     least: float,
     skewed: bool,
-) -> Boxes:
-    """The boxes that segments `first` to `stop` suggest, with sides of at least `least`."""
+) -> tuple[Boxes, Boxes]:
+    """The boxes and the grid cells that segments `first` to `stop` suggest, with sides of at least
+    `least`."""
     room = 0
     for line in segments[first:stop]:
-        room += _MOST_A_SEGMENT + int(4 * line.half / least) + 2
-    boxes = np.empty((room, 4, 2))
-    votes = np.empty((2, _BINS + 4), F32)
+        room += int(4 * line.half / least) + 4
+    boxes, cells = np.empty(((stop - first) * _MOST_A_SEGMENT, 4, 2)), np.empty((room, 4, 2))
+    votes = np.empty((3, _BINS + 6), F32)
     opposite, merits = np.empty((2, _PAIRS), np.int32), np.empty((2, _PAIRS))
     twin = np.empty(1, LINE)
     visits, near = new_search(segments)
-    count = 0
+    count = rungs = 0
     for index in range(first, stop):
         line = segments[index]
         for slot in range(2 * PARTNERS):
             partner = partners[index, slot // PARTNERS, slot % PARTNERS]
-            if partner >= 0:
+            if partner >= 0 and _worth_trying(segments, partners, index, partner, slot % PARTNERS):
                 count = _from_corner(segments[partner], line, points, least, skewed, votes, boxes, count)
         reach = min(5 * line.half, _WIDEST_PAIR)
         found = gather(grid, line, 0.0, 0.0, max(reach, min(line.half, 24.0)), 3 * index, visits, near, 0)
@@ -60,10 +63,19 @@ def propose(
                     count = _from_pair(line, segments[opposite[side, rank]], points, least, votes, boxes, count)
             if merits[side, 0] > 0:
                 other, visit = segments[opposite[side, 0]], 3 * index + 1 + side
-                count = _cells_between(segments, grid, line, other, visit, visits, near, least, boxes, count)
+                rungs = _cells_between(segments, grid, line, other, visit, visits, near, least, cells, rungs)
             elif line.score > -1.6:
                 count = _from_side(line, 2.0 * side - 1, points, least, votes, twin[0], boxes, count)
-    return boxes[:count].copy()
+    return boxes[:count], cells[:rungs]
+
+
+@helper
+def _worth_trying(segments: Lines, partners: NDArray[np.int32], arm: int, rail: int, rank: int) -> bool:
+    """The MRF's labels decide how many of a segment's corners are tried, and from both arms or one."""
+    if min(segments[arm].label, segments[rail].label) > 0.5:
+        return rank < 2
+    mutual = partners[rail, 0, 0] == arm or partners[rail, 1, 0] == arm
+    return rank == 0 and not (mutual and segments[arm].half > segments[rail].half)
 
 
 @helper
@@ -214,7 +226,8 @@ def _from_corner(
             if width < 0:
                 continue
             span, slack = (width * v[0], width * v[1]), 3 + 0.6 * min(width, 1.5 * length)
-            for end in _scan(points, origin, span, u, least, length, length + slack, strength, arm.noise, votes):
+            nearest = least if length < 4 * width else 0.6 * length
+            for end in _scan(points, origin, span, u, nearest, length, length + slack, strength, arm.noise, votes):
                 if end >= 0:
                     set_box(boxes[count], origin[0], origin[1], end * u[0], end * u[1], span[0], span[1])
                     count += 1
@@ -244,32 +257,36 @@ def _scan(
     which edge points best support it, or -1. Those near `expected` are preferred."""
     nearest = max(nearest, min(farthest - _BINS * _STEP, expected - _BINS * _STEP / 2))
     bins = min(int((farthest - nearest) / _STEP) + 1, _BINS)
-    for slot in range(bins + 4):
+    blocks = (bins + _BLOCK - 1) // _BLOCK  # whole blocks leave the vector loop no slow remainder
+    for slot in range(blocks * _BLOCK + 6):
         votes[0, slot] = votes[1, slot] = 0
-    samples = min(max(int(math.sqrt(span[0] ** 2 + span[1] ** 2) / 2.5), 4), 10)
+    samples = min(max(int(math.sqrt(span[0] ** 2 + span[1] ** 2) / 2.5), 4), _MOST_SAMPLES)
     heading, weakest = heading_of(span[1], -span[0]), weakest_point(max(1.5 * noise, 0.1 * strength))
-    height, width, gain = points.shape[0], points.shape[1], F32(1 / (0.5 * strength))
-    for sample in range(samples):
-        share = 0.1 + 0.8 * (sample + 0.5) / samples
-        row = origin[0] + share * span[0] + nearest * way[0] + 0.5
-        col = origin[1] + share * span[1] + nearest * way[1] + 0.5
-        last = -2
-        for slot in range(bins):
-            y, x = np.uintp(int(row + slot * _STEP * way[0])), np.uintp(int(col + slot * _STEP * way[1]))
-            if (y >= height) | (x >= width):
-                continue
-            point = points[y, x]
-            if (point >= weakest) & faces(point, heading, _TURN, True) & (slot > last + 1):
-                weight, last = min(strength_of(point) * gain, F32(1.2)), slot
-                sign = int(faces(point, heading, 64, False) and not is_signless(point))
-                for offset, part in enumerate((0.45, 0.85, 1.0, 0.85, 0.45)):
-                    votes[sign, np.uintp(slot + offset)] += weight * F32(part)
+    down, right, gain = F32(_STEP * way[0]), F32(_STEP * way[1]), F32(2 / strength)
+    found = votes[2].view(np.int32)
+    for block in range(blocks):
+        total, signed = votes[0, 2 + block * _BLOCK :], votes[1, 2 + block * _BLOCK :]
+        for sample in range(samples):
+            share, distance = 0.1 + 0.8 * (sample + 0.5) / samples, nearest + block * _BLOCK * _STEP
+            row = F32(origin[0] + share * span[0] + distance * way[0])
+            col = F32(origin[1] + share * span[1] + distance * way[1])
+            for slot in range(_BLOCK):
+                found[slot] = pixel_index(points, row + F32(slot) * down, col + F32(slot) * right)
+            fetch(points, found, _BLOCK)
+            for slot in range(_BLOCK):
+                point = found[slot]
+                weight = min(strength_of(point) * gain, F32(1.2))
+                weight *= F32((point >= weakest) & faces(point, heading, _TURN, True))
+                total[slot] += weight
+                signed[slot] += weight if faces(point, heading, 64, False) else -weight
+    # A scan meets a line's pixels more than once, the more so the nearer it runs to an axis.
+    enough = F32(_LEAST_SUPPORT * samples * max(abs(way[0]), abs(way[1])) / _STEP)
     best, second, best_merit, second_merit = -1.0, -1.0, 0.0, 0.0
     before = peak = F32(0)
-    for slot in range(bins + 4):
-        after = max(votes[0, slot], votes[1, slot]) + F32(0.4) * min(votes[0, slot], votes[1, slot])
-        if (peak > before) & (peak >= after) & (peak > _LEAST_SUPPORT * samples):
-            distance = max(nearest + (slot - 3) * _STEP, 0.0)
+    for slot in range(bins + 1):
+        after = F32(0.7) * _blurred(votes[0], slot) + F32(0.3) * abs(_blurred(votes[1], slot))
+        if (peak > before) & (peak >= after) & (peak > enough):
+            distance = max(nearest + (slot - 1) * _STEP, 0.0)
             merit = peak / (1 + abs(distance - expected) / (farthest - nearest + 4))
             if merit > best_merit:
                 best, best_merit, distance, merit = distance, merit, best, best_merit
@@ -279,24 +296,8 @@ def _scan(
     return best, second if second_merit > 0.5 * best_merit and abs(second - best) > 2.5 else -1.0
 
 
-@kernel
-def distinct(boxes: Boxes) -> Boxes:
-    """Drop each box that falls in the same bins of place and shape as an earlier one."""
-    mask = 1
-    while mask < 4 * len(boxes):
-        mask = 2 * mask + 1
-    seen = np.zeros(mask + 1, np.int64)
-    count = 0
-    for index in range(len(boxes)):
-        key = 1
-        for corner in range(4):
-            cell = int(boxes[index, corner, 0] / 4 + 64) * 1000003 + int(boxes[index, corner, 1] / 4 + 64)
-            key += (cell * 0x2545F4914F6CDD1D >> 17) ** 2
-        slot = key >> 8 & mask
-        while seen[slot] and seen[slot] != key:
-            slot = slot + 1 & mask
-        if not seen[slot]:
-            seen[slot] = key
-            copy_box(boxes[index], boxes[count])
-            count += 1
-    return boxes[:count]
+@helper
+def _blurred(votes: NDArray[np.float32], slot: int) -> float:
+    at = np.uintp(slot)
+    inner = votes[at + np.uintp(1)] + votes[at + np.uintp(3)]
+    return votes[at + np.uintp(2)] + F32(0.85) * inner + F32(0.45) * (votes[at] + votes[at + np.uintp(4)])

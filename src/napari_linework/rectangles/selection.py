@@ -43,7 +43,8 @@ def grid_cells(boxes: Boxes) -> Flags:
 def _axes(boxes: Boxes) -> Lines:
     """The long axis of each box, with the box's width."""
     axes = np.empty(len(boxes), LINE)
-    for index, box in enumerate(boxes):
+    for index in range(len(boxes)):
+        box = boxes[index]
         side = int(side_length(box, 1) > side_length(box, 0))
         set_side(axes[index], box, side)
         axes[index].row, axes[index].col = (box[0, 0] + box[2, 0]) / 2, (box[0, 1] + box[2, 1]) / 2

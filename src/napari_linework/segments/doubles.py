@@ -26,7 +26,7 @@ def _beside(base: Line, line: Line, reach: float) -> tuple[float, float]:
 
 
 @kernel
-def join_hairlines(segments: Lines, order: NDArray[np.intp], grid: Grid) -> Flags:
+def join_hairlines(segments: Lines, order: NDArray[np.int32], grid: Grid) -> Flags:
     """Make one segment, along its middle, of the two flanks of a line too thin to resolve.
 
     `order` puts long segments first. Returns which segments remain.

@@ -22,11 +22,22 @@ from napari_linework.edge_map import (
     typical_level,
     weakest_point,
 )
-from napari_linework.lines import LINE, Line, Lines, mark_unmeasured
+from napari_linework.lines import LINE, Line, Lines, counting_order, mark_unmeasured
+from napari_linework.threads import scratch
 
 Points = NDArray[np.int32]
 _BUSIEST = 1.4  # a level further above the typical one is mostly structure, and raises no threshold
 _SEED_SLOPE_WEIGHT = F32(6)  # the seed's normal counts as much as four points in a row
+
+
+def _tangent_pixels() -> NDArray[np.int8]:
+    """For each heading, the two pixels astride its tangent at 2 and 3 steps either way."""
+    tangents = NORMALS[:128, ::-1] * [1, -1]
+    places = (tangents / abs(tangents).max(1, keepdims=True))[:, None] * [[-3], [-2], [2], [3]]
+    return np.stack([np.floor(places + 1e-6), np.ceil(places - 1e-6)], 2).reshape(128, 8, 2).astype(np.int8)
+
+
+_TANGENT_PIXELS = _tangent_pixels()
 
 
 class Growth(NamedTuple):
@@ -50,15 +61,18 @@ class Growth(NamedTuple):
 
 def grow_pieces(edges: EdgeMap, growth: Growth) -> Lines:
     """Grow elementary segments. The points that they take are cleared from the map."""
-    seeds = _seeds(edges.points, edges.noise, growth.seed, max(growth.points - 1, 4))
-    return _grow_all(edges.points, edges.noise, seeds, *growth[1:])
+    (height, width), spacing = edges.points.shape, max(growth.points - 1, 4)
+    seeds = scratch("seeds", (2 * (height // spacing + 1) * (width + spacing), 2), np.int32)
+    company = 3 if growth.points > 6 else 0
+    order = _seeds(edges.points, edges.noise, growth.seed, spacing, growth.turn, company, seeds)
+    return _grow_all(edges.points, edges.noise, seeds, order, *growth[1:])
 
 
 @kernel
-def _seeds(points: Points, noise: NDArray[np.float32], threshold: float, spacing: int) -> Points:
-    """(N, 2) strong points, strongest first, where lines cross a lattice of rows and columns."""
+def _seeds(points: Points, noise: NDArray[np.float32], threshold: float, spacing: int, turn: int, company: int, found: Points) -> Points:
+    """Put in `found` the strong points where lines cross a lattice; return their order by strength."""
     height, width = points.shape
-    found = np.empty((2 * (height // spacing + 1) * (width + spacing), 3), np.int32)
+    ranks = np.empty(len(found), np.uint16)
     limits = np.empty(width, np.int32)
     ceiling, count = _BUSIEST * typical_level(noise), np.uintp(0)
     for row in range(height):
@@ -68,19 +82,36 @@ def _seeds(points: Points, noise: NDArray[np.float32], threshold: float, spacing
         for steep in range(1 + (row % spacing == 0)):
             for col in range(0, width, 1 if steep else spacing):
                 point = points[np.uintp(row), np.uintp(col)]
-                found[count, 0], found[count, 1], found[count, 2] = row, col, 255 - (point >> 23)
+                found[count, 0], found[count, 1], ranks[count] = row, col, 255 - (point >> 23)
                 count += np.uintp((point >= limits[np.uintp(col)]) & (runs_along_rows(point) != steep))
-    starts = np.zeros(257, np.uint32)
+    if not company:
+        return counting_order(ranks[:count], 256)
+    flat, kept, offsets = points.reshape(-1), np.uintp(0), np.empty((8, 128), np.int32)
+    for probe in range(8):
+        for heading in range(128):
+            down, right = _TANGENT_PIXELS[heading, probe, 0], _TANGENT_PIXELS[heading, probe, 1]
+            offsets[probe, heading] = down * width + right
     for index in range(count):
-        starts[np.uintp(found[index, 2] + 1)] += 1
-    for rank in range(256):
-        starts[rank + 1] += starts[rank]
-    seeds = np.empty((count, 2), np.int32)
-    for index in range(count):
-        rank = np.uintp(found[index, 2])
-        seeds[starts[rank], 0], seeds[starts[rank], 1] = found[index, 0], found[index, 1]
-        starts[rank] += 1
-    return seeds
+        row, col = found[index, 0], found[index, 1]
+        found[kept, 0], found[kept, 1], ranks[kept] = row, col, ranks[index]
+        kept += np.uintp(_companions(flat, row * width + col, offsets, turn) >= company)
+    return counting_order(ranks[:kept], 256)
+
+
+@helper
+def _companions(flat: Points, at: int, offsets: Points, turn: int) -> int:
+    """At how many of four places along a seed's tangent there is a point like it.
+
+    It takes no branch, so it is far cheaper than a growth that fails.
+    """
+    seed, count = flat[np.uintp(at)], 0
+    for place in range(4):
+        alike = False
+        for probe in (2 * place, 2 * place + 1):
+            point = flat[min(np.uintp(at + offsets[probe, seed & 127]), np.uintp(len(flat) - 1))]
+            alike |= (point != 0) & faces(point, seed, turn, is_signless(seed))
+        count += alike
+    return count
 
 
 @kernel
@@ -88,6 +119,7 @@ def _grow_all(
     points: Points,
     noise: NDArray[np.float32],
     seeds: NDArray[np.int32],
+    order: NDArray[np.int32],
     keep: float,
     fade: float,
     turn: int,
@@ -97,11 +129,11 @@ def _grow_all(
 ) -> Lines:
     height, width = points.shape
     flat = points.reshape(-1)
-    pieces = np.empty(len(seeds), LINE)
+    pieces = np.empty(len(order), LINE)
     count, ceiling = 0, _BUSIEST * typical_level(noise)
-    for index in range(len(seeds)):
-        row, col = seeds[index, 0], seeds[index, 1]
-        seed = points[row, col]
+    for index in order:
+        row, col = seeds[np.uintp(index), 0], seeds[np.uintp(index), 1]
+        seed = points[np.uintp(row), np.uintp(col)]
         if seed == 0:
             continue
         level = noise_at(noise, row, col)
@@ -157,17 +189,16 @@ def _grow(
             if not ((0 <= u_seed + u < u_size) & (0 < v_seed + v < v_size - 1)):
                 break
             at = origin + u * u_stride + v * v_stride
-            point = flat[np.uintp(at)]
-            if not ((point >= weakest) & faces(point, heading, turn, signless)):
-                aside = 1 if expected > v else -1
-                point = flat[np.uintp(at + aside * v_stride)]
-                if not ((point >= weakest) & faces(point, heading, turn, signless)):
-                    aside = -aside
-                    point = flat[np.uintp(at + aside * v_stride)]
-                    if not ((point >= weakest) & faces(point, heading, turn, signless)):
-                        missed += 1
-                        continue
-                v, at = v + aside, at + aside * v_stride
+            aside = 1 if expected > v else -1
+            # Chosen without a branch: which of two pixels holds the point is a toss-up.
+            move = aside * (not _fits(flat[np.uintp(at)], weakest, heading, turn, signless))
+            point = flat[np.uintp(at + move * v_stride)]
+            if not _fits(point, weakest, heading, turn, signless):
+                move, point = -aside, flat[np.uintp(at - aside * v_stride)]
+                if not _fits(point, weakest, heading, turn, signless):
+                    missed += 1
+                    continue
+            v, at = v + move, at + move * v_stride
             found = F32(v) + offset_of(point) * (F32(1) if runs_along_rows(point) == level else -slope)
             if abs(found - expected) > reach:
                 missed += 1
@@ -197,6 +228,11 @@ def _grow(
     piece.polarity = not signless and 2 * unsigned < count
     mark_unmeasured(piece)
     return True
+
+
+@helper
+def _fits(point: int, weakest: int, heading: int, turn: int, signless: bool) -> bool:
+    return (point >= weakest) & faces(point, heading, turn, signless)
 
 
 @helper

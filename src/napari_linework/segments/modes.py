@@ -8,10 +8,9 @@ the vote's length. So it does not depend on the image's origin, and there is no 
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from napari_linework.compiled import helper, kernel
-from napari_linework.lines import LINE, Line, Lines, across, along, cosine, set_span, shadow, sine, tilt
+from napari_linework.lines import LINE, Line, Lines, across, along, cosine, heaviest_first, set_span, shadow, sine, tilt
 from napari_linework.spatial import Grid, Indices, build_grid, gather, new_search
 
 _CELL = 16.0
@@ -32,8 +31,7 @@ def find_modes(votes: Lines, reach: float) -> tuple[Lines, Indices, Indices]:
     members, starts : ndarray
         Mode m holds ``votes[members[starts[m]:starts[m + 1]]]``.
     """
-    weight = np.minimum(votes["votes"] * 8, 32767).astype(np.int16)  # 16 bits sort in linear time
-    return _mean_shift(votes, np.argsort(-weight, kind="stable"), build_grid(votes, _CELL), reach)
+    return _mean_shift(votes, heaviest_first(votes), build_grid(votes, _CELL), reach)
 
 
 @helper
@@ -46,7 +44,7 @@ def hough_distance_squared(line: Line, vote: Line) -> float:
 
 @kernel
 def _mean_shift(
-    votes: Lines, order: NDArray[np.intp], grid: Grid, reach: float
+    votes: Lines, order: Indices, grid: Grid, reach: float
 ) -> tuple[Lines, Indices, Indices]:
     modes = np.empty(len(votes), LINE)
     members, starts = np.empty(len(votes), np.int32), np.zeros(len(votes) + 1, np.int32)
