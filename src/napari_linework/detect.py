@@ -9,7 +9,7 @@ from napari_linework.geometry import Floats, corner_order, spacing_matrix
 from napari_linework.lines import concatenate, no_lines
 from napari_linework.options import Options, RectangleOptions, SegmentOptions
 from napari_linework.pipeline.plane import Shapes, detect_in
-from napari_linework.pipeline.rectangles import merged
+from napari_linework.pipeline.found import merged
 from napari_linework.planes import Stack, as_stack
 from napari_linework.results import Planes, Rectangles, Segments
 from napari_linework.threads import Progress, Team, available_cores, rising

@@ -110,6 +110,16 @@ def _turn(base: Line, line: Line, side: int) -> float:
 
 
 @helper
+def overall_support(box: Box, sides: Lines) -> float:
+    """One figure from the sides' scores. The worst counts most, but a rod may have round ends."""
+    weakest, covered, outline = 1.0, 0.0, 1e-9
+    for side in range(4):
+        weakest, length = min(weakest, sides[side].score), side_length(box, side)
+        covered, outline = covered + length * sides[side].score, outline + length
+    return 0.55 * weakest + 0.45 * covered / outline
+
+
+@helper
 def area_of(box: Box) -> float:
     return 0.5 * abs(
         (box[2, 0] - box[0, 0]) * (box[3, 1] - box[1, 1])

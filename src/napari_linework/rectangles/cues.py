@@ -14,6 +14,7 @@ from napari_linework.rectangles.boxes import (
     Boxes,
     copy_box,
     intersect_sides,
+    overall_support,
     point_in,
     set_side,
     side_length,
@@ -29,8 +30,8 @@ Floats = NDArray[np.float64]
 class Cues(NamedTuple):
     """The columns of a table of cues."""
 
-    weakest: float
-    """Support of the worst side, 0 to 1."""
+    support: float
+    """The support of the worst side, blended with that of the whole outline; 0 to 1."""
     turn: float
     """How far, in radians, the sides are from square."""
     size: float
@@ -49,24 +50,24 @@ class Cues(NamedTuple):
 
 # Fitted by `benchmarks/fit_score.py`. A box is a rectangle if its score is above 0.
 WEIGHTS = Cues(
-    weakest=15.7, turn=-51.0, size=3.6, run_on=-19.0, hollow=-13.0, distinct=5.7, shadow=-5.4, coarse=-5.3
+    support=17.4, turn=-40.0, size=3.6, run_on=-18.0, hollow=-20.0, distinct=6.9, shadow=-5.0, coarse=-3.9
 )
-BIAS = -15.1
-WEAKEST, TURN, SIZE, RUN_ON, HOLLOW, DISTINCT, SHADOW, COARSE = range(len(WEIGHTS))
+BIAS = -17.6
+SUPPORT, TURN, SIZE, RUN_ON, HOLLOW, DISTINCT, SHADOW, COARSE = range(len(WEIGHTS))
 
 _CUES = len(Cues._fields)
 _REACH = 1.6
 _SAMPLES = 12
-_LEAST_SIDE, _LEAST_MEAN, _MOST_TURN = 0.3, 0.55, 0.15
+_LEAST_SIDE, _LEAST_SUPPORT, _MOST_TURN = 0.2, 0.4, 0.2
 _LARGE = 48.0
 _ASIDE = 1.7
 _JPEG_STEP = 4.0
 
 
-def rough_score(weakest: Floats, run_on: Floats, width: Floats) -> Floats:
+def rough_score(support: Floats, run_on: Floats, width: Floats) -> Floats:
     """The score of boxes of which only these cues are known; `width` is in the image's pixels."""
     size = np.log(np.clip(width, 1, _LARGE))
-    return BIAS + WEIGHTS.weakest * weakest + WEIGHTS.run_on * run_on + WEIGHTS.size * size
+    return BIAS + WEIGHTS.support * support + WEIGHTS.run_on * run_on + WEIGHTS.size * size
 
 
 @kernel
@@ -89,10 +90,9 @@ def examine(
         if not fit_sides(box, points, noise, _REACH, _SAMPLES, _LEAST_SIDE, sides, trace):
             continue
         row = cues[count]
-        row[WEAKEST] = min(sides[0].score, sides[1].score, sides[2].score, sides[3].score)
-        support = (sides[0].score + sides[1].score + sides[2].score + sides[3].score) / 4
+        row[SUPPORT] = overall_support(box, sides)
         row[TURN] = square_up(sides, square, skewed)
-        if support < _LEAST_MEAN or not row[TURN] < _MOST_TURN:
+        if row[SUPPORT] < _LEAST_SUPPORT or not row[TURN] < _MOST_TURN:
             continue
         intersect_sides(square, box)
         width = min(side_length(box, 0), side_length(box, 1))

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from napari_linework.compiled import helper, kernel
 from napari_linework.edge_map import F32, faces, fetch, heading_of, noise_at, pixel_index, strength_of
 from napari_linework.lines import LINE, Line
-from napari_linework.rectangles.boxes import Box, Boxes, copy_box, set_side, side_length
+from napari_linework.rectangles.boxes import Box, Boxes, copy_box, overall_support, set_side, side_length
 
 Floats = NDArray[np.float64]
 
@@ -21,21 +21,20 @@ _CELL = 8.0
 
 @kernel
 def glance(boxes: Boxes, points: NDArray[np.int32], noise: NDArray[np.float32]) -> Floats:
-    """(N, 3) estimates of each box's weakest support, its run-on and its width."""
+    """(N, 3) estimates of each box's support, its run-on and its width."""
     estimates = np.empty((len(boxes), 3))
-    sides, found = np.empty(1, LINE), np.empty(len(_ASIDE), F32)
+    sides, found = np.empty(4, LINE), np.empty(len(_ASIDE), F32)
     for index in range(len(boxes)):
         box = boxes[index]
         width = min(side_length(box, 0), side_length(box, 1))
-        weakest, run_on, clear = 1.0, 0.0, _CLEAR * noise_at(noise, box[0, 0], box[0, 1])
+        run_on, clear = 0.0, _CLEAR * noise_at(noise, box[0, 0], box[0, 1])
         for side in range(4):
-            set_side(sides[0], box, side)
-            _probe(sides[0], points, max(2.0, 0.08 * width), found)
-            support, beyond = _read(found, F32(clear))
-            weakest, run_on = min(weakest, support), run_on + beyond / 4
-            if weakest < 0.15:
-                break
-        estimates[index, 0], estimates[index, 1], estimates[index, 2] = weakest, run_on, width
+            set_side(sides[side], box, side)
+            _probe(sides[side], points, max(2.0, 0.08 * width), found)
+            sides[side].score, beyond = _read(found, F32(clear))
+            run_on += beyond / 4
+        estimates[index, 0] = overall_support(box, sides)
+        estimates[index, 1], estimates[index, 2] = run_on, width
     return estimates
 
 

@@ -124,7 +124,7 @@ def _share_a_side(first: Box, second: Box, sides: Lines) -> bool:
             start, stop = shadow(line, other)
             shared, shorter = min(stop, line.half) - max(start, -line.half), min(line.half, other.half)
             apart = min(abs(across(line, other.row, other.col)), abs(across(other, line.row, line.col)))
-            if cosine(line, other) > 0.98 and shared > shorter and apart < 2.5 + 0.04 * shorter:
+            if cosine(line, other) > 0.98 and shared > shorter and apart < 4 + 0.04 * shorter:
                 return True
     return False
 
