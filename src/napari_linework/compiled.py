@@ -1,5 +1,6 @@
 """How kernels are compiled and cached."""
 
+import logging
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from numba import njit, types
+from numba.core import event
 from numba.extending import is_jitted
 from numpy.typing import NDArray
 
@@ -14,6 +16,33 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # NaN and infinity keep their meaning; sums may be reordered, which lets LLVM vectorise them.
 _FLAGS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz", "arcp"}}
+
+
+class _CompileNotice(event.Listener):
+    """Says why a first run is slow."""
+
+    active = 0
+    """How many of our functions are being compiled now."""
+    _said = False
+
+    def on_start(self, happening: Any) -> None:
+        if self._is_ours(happening):
+            self.active += 1
+            if not self._said:
+                self._said = True
+                logging.getLogger(__package__).warning(COMPILING)
+
+    def on_end(self, happening: Any) -> None:
+        self.active -= self._is_ours(happening)
+
+    @staticmethod
+    def _is_ours(happening: Any) -> bool:
+        return str(happening.data["dispatcher"].py_func.__module__).startswith(f"{__package__}.")
+
+
+COMPILING = "Linework is compiling for this computer. That happens once, and takes some seconds."
+compile_notice = _CompileNotice()
+event.register("numba:compile", compile_notice)
 
 
 def kernel(function: Function) -> Function:

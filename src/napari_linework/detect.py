@@ -8,7 +8,8 @@ import numpy as np
 from napari_linework.geometry import Floats, corner_order, spacing_matrix
 from napari_linework.lines import concatenate, no_lines
 from napari_linework.options import Options, RectangleOptions, SegmentOptions
-from napari_linework.pipeline.plane import Shapes, detect_in
+from napari_linework.pipeline.plane import Shapes
+from napari_linework.pipeline.blocks import detect_planes
 from napari_linework.pipeline.found import merged
 from napari_linework.planes import Stack, as_stack
 from napari_linework.results import Planes, Rectangles, Segments
@@ -94,7 +95,7 @@ def detect_rectangles(
     stack = as_stack(image, channel_axis, mask)
     matrix = spacing_matrix(spacing, len(stack.shape))
     indices, found = _run(stack, RectangleOptions(**options), workers, rng, progress)
-    parts = [shapes.rectangles or merged([]) for shapes in found]
+    parts = [shapes.rectangles for shapes in found]
     whole = merged(parts)
     order = np.argsort(-whole.score, kind="stable")
     planes = np.repeat(indices, [len(part.score) for part in parts], 0)[order]
@@ -112,10 +113,7 @@ def _run(
     team = Team(int(workers or available_cores()), rising(progress))
     seed = 0 if rng is None else int(np.random.default_rng(rng).integers(2**32))
     indices = list(stack.indices()) if min(stack.shape[-2:]) >= 3 else []
-    found = [
-        detect_in(stack.read(index, slice(None), slice(None)), options, seed, team)
-        for index in indices
-    ]
+    found = detect_planes(stack, indices, options, seed, team)
     team.report(1.0)
     return np.array(indices, np.intp).reshape(len(indices), len(stack.shape) - 2), found
 

@@ -84,3 +84,15 @@ def corner_order(corners: Floats) -> NDArray[np.intp]:
     heading = (np.degrees(np.arctan2(-steps[..., 0], steps[..., 1])) + 1e-3) % 360
     long = sizes >= sizes.max(1, keepdims=True, initial=0) * (1 - 1e-6)
     return (np.where(long, heading, 720).argmin(1)[:, None] + np.arange(4)) % 4
+
+
+def squared_up(corners: Floats) -> Floats:
+    """The rectangle nearest to (4, 2) corners that run around it, with its own run anticlockwise."""
+    if cross(corners[2] - corners[0], corners[3] - corners[1]) < 0:
+        corners = corners[[0, 3, 2, 1]]
+    first = (corners[1] - corners[0] + corners[2] - corners[3]) @ [1, 1j] / 4
+    second = (corners[3] - corners[0] + corners[2] - corners[1]) @ [1, 1j] / 4
+    direction = np.exp(0.5j * np.angle(first**2 - second**2))
+    u, v = direction * (first / direction).real, 1j * direction * (second / direction).imag
+    offsets = np.array([-u - v, u - v, u + v, v - u])
+    return corners.mean(0) + np.c_[offsets.real, offsets.imag]

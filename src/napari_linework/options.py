@@ -148,3 +148,8 @@ class RectangleOptions(Options):
 
 
 _fields = cache(fields)
+
+
+def option_fields() -> dict[str, "Field[Any]"]:
+    """Every option of either detector, by name."""
+    return {option.name: option for kind in (SegmentOptions, RectangleOptions) for option in _fields(kind)}

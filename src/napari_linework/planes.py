@@ -44,16 +44,58 @@ class Stack:
         """The leading indices of each plane."""
         return np.ndindex(self.shape[:-2])
 
-    def read(self, index: tuple[int, ...], rows: slice, cols: slice) -> Plane:
-        """Read a window of one plane."""
+    def window(self, index: tuple[int, ...], rows: slice, cols: slice) -> tuple[Any, Any]:
+        """The pixels and the mask of a window of one plane, still unread, for `Layout.read`."""
         key: list[Any] = [*index, rows, cols]
         if self.channel_axis is not None:
             key.insert(self.channel_axis, slice(None))
-        window = np.asanyarray(self.array[tuple(key)])
+        mask = self.mask
+        if mask is not None:
+            mask = _part(mask, (*index, rows, cols)[-mask.ndim :])
+        return _part(self.array, tuple(key)), mask
+
+    @property
+    def layout(self) -> "Layout":
+        if self.channel_axis is None:
+            return Layout(None, False)
+        return Layout(max(self.channel_axis - len(self.shape) + 2, 0), self.has_alpha)
+
+    def read(self, index: tuple[int, ...], rows: slice, cols: slice) -> Plane:
+        """Read a window of one plane."""
+        return self.layout.read(*self.window(index, rows, cols))
+
+
+@dataclass(frozen=True)
+class Unread:
+    """A part of an array that slicing would read. It is read by whichever worker needs it."""
+
+    array: Any
+    key: tuple[Any, ...]
+
+
+def _part(array: Any, key: tuple[Any, ...]) -> Any:
+    is_lazy = isinstance(array, np.ndarray) or hasattr(array, "__dask_graph__")
+    return array[key] if is_lazy else Unread(array, key)
+
+
+def _fetched(part: Any) -> Any:
+    part = part.array[part.key] if isinstance(part, Unread) else part
+    return np.asanyarray(part.compute() if hasattr(part, "__dask_graph__") else part)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the channels of a window are."""
+
+    channel_axis: int | None
+    has_alpha: bool
+
+    def read(self, part: Any, mask: Any) -> Plane:
+        window = _fetched(part)
         if self.channel_axis is None:
             window = window[..., None]
-        elif self.channel_axis < len(self.shape):
-            window = np.moveaxis(window, max(self.channel_axis - len(index), 0), -1)
+        elif self.channel_axis < 2:
+            window = np.moveaxis(window, self.channel_axis, -1)
         pixels, valid = np.asarray(window), None
         if hasattr(window, "mask"):
             valid = _both(valid, ~np.ma.getmaskarray(window).any(-1))
@@ -62,17 +104,13 @@ class Stack:
         pixels = _native(pixels)
         if pixels.dtype.kind == "f" and not np.isfinite([pixels.min(), pixels.max()]).all():
             valid = _both(valid, np.isfinite(pixels).all(-1))
-        wanted = valid
-        if self.mask is not None:
-            region = self.mask[(*index, rows, cols)[-self.mask.ndim :]]
-            wanted = _both(valid, np.asarray(region) != 0)
-        return Plane(pixels, valid, wanted)
+        return Plane(pixels, valid, valid if mask is None else _both(valid, _fetched(mask) != 0))
 
 
 def _both(first: Mask | None, second: Mask) -> Mask | None:
     if second.all():
         return first
-    return np.ascontiguousarray(second if first is None else first & second)
+    return np.array(second if first is None else first & second, order="C")
 
 
 def _native(pixels: NDArray[Any]) -> NDArray[Any]:
@@ -142,7 +180,7 @@ def check_shape(spatial: tuple[int, ...], channels: int) -> None:
 
 def _as_array(image: Any, name: str) -> Any:
     if hasattr(image, "dims") and hasattr(image, "variable"):  # xarray: drop the labels, stay lazy
-        image = image.variable
+        image = image.variable if image.chunks is None else image.data
     elif not isinstance(getattr(image, "dtype", None), np.dtype) or isinstance(image, np.matrix):
         try:
             image = np.asarray(image)

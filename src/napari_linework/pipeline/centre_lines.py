@@ -116,7 +116,8 @@ def _settle(job: Job, lines: Lines) -> Lines:
     if job.options.width is not None:
         ratio = lines["width"] / max(job.options.width, 2.0)
         lines = pick(lines, (ratio < 2) & (lines["width"] > job.options.width / 2))
-    lines = without_doubles(lines, lines["score"], job.gap(RIDGES))
+    # Of two fits to one line, the finer measures better.
+    lines = without_doubles(lines, lines["score"] / lines["scale"] ** 0.25, job.gap(RIDGES))
     add_chain_support(lines, build_grid(lines, 16.0))
     score_ridges(lines)
     lines = pick(lines, lines["score"] >= -job.options.sensitivity)

@@ -24,9 +24,11 @@ class Found(NamedTuple):
         return Found(*(column[chosen] for column in self))
 
 
+NOTHING = Found(np.empty((0, 4, 2)), np.empty((0, 4)), np.empty(0))
+
+
 def merged(parts: list[Found]) -> Found:
-    nothing = Found(np.empty((0, 4, 2)), np.empty((0, 4)), np.empty(0))
-    return Found(*map(np.concatenate, zip(nothing, *parts, strict=True)))
+    return Found(*map(np.concatenate, zip(NOTHING, *parts, strict=True)))
 
 
 def allowed(boxes: Floats, options: RectangleOptions, slack: float = 0.0) -> Mask:

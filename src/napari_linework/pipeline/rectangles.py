@@ -24,13 +24,13 @@ def find_rectangles(job: Job, options: RectangleOptions) -> tuple[Found, Lines]:
         found, segments = search(job, options)
     else:
         segments = find_edges(job)
-        found = from_four_sides(segments, options, job.shape)
+        least = options.min_size or max(5.0, min(job.shape) / 100)  # Liu's MIS and MRS
+        found = from_four_sides(segments, options, (least, options.max_size or float(max(job.shape))))
     return _inside(found, job), segments
 
 
-def from_four_sides(segments: Lines, options: RectangleOptions, shape: tuple[int, int]) -> Found:
+def from_four_sides(segments: Lines, options: RectangleOptions, sizes: tuple[float, float]) -> Found:
     """Liu's rectangles, which need no look at the image. The segments get their labels."""
-    sizes = options.min_size or max(5.0, min(shape) / 100), options.max_size or float(max(shape))
     tolerance = _LIU_TOLERANCE + options.max_skew
     overlap = -np.inf if options.max_skew else 0.6  # slanted sides need not face each other
     graph = find_neighbours(segments, build_grid(segments, 16.0), tolerance, sizes, overlap)

@@ -88,7 +88,7 @@ def _level_candidates(
     if not len(sides):
         return []
     grid = build_grid(sides, 16.0)
-    least = max((options.min_size or LEAST_SIZE) * 0.85 / scale, _LEAST_COARSE_SIZE)
+    least = min(options.min_size or LEAST_SIZE, LEAST_SIZE) if scale == 1 else _LEAST_COARSE_SIZE
     graph = find_neighbours(sides, grid, _CORNER_TOLERANCE + options.max_skew, (least, np.inf), 0.3)
     label_sides(sides, *graph)
     segments["label"][usable] = sides["label"]
@@ -126,7 +126,8 @@ def select(
     cells[cells] = grid_cells(boxes[cells])
     score = np.where(cells, excused, score)
     kept = np.flatnonzero(score > bar)
-    kept = kept[allowed(boxes[kept], options, 0.15)]
+    # A box that is too small still has its say, or its sides would be free to make a larger one.
+    kept = kept[allowed(boxes[kept], replace(options, min_size=3, max_aspect=None), 0.15)]
     sure = score[kept] > _SURE
     framed = sure & (table[kept, cues.RUN_ON] < 0.1)
     kept = kept[choose(boxes[kept], score[kept], sure, cells[kept], framed)]

@@ -50,15 +50,15 @@ class Cues(NamedTuple):
 
 # Fitted by `benchmarks/fit_score.py`. A box is a rectangle if its score is above 0.
 WEIGHTS = Cues(
-    support=17.4, turn=-40.0, size=3.6, run_on=-18.0, hollow=-20.0, distinct=6.9, shadow=-5.0, coarse=-3.9
+    support=18.7, turn=-57.1, size=3.8, run_on=-20.0, hollow=-26.8, distinct=6.0, shadow=-4.5, coarse=-3.5
 )
-BIAS = -17.6
+BIAS = -18.4
 SUPPORT, TURN, SIZE, RUN_ON, HOLLOW, DISTINCT, SHADOW, COARSE = range(len(WEIGHTS))
 
 _CUES = len(Cues._fields)
 _REACH = 1.6
 _SAMPLES = 12
-_LEAST_SIDE, _LEAST_SUPPORT, _MOST_TURN = 0.2, 0.4, 0.2
+_LEAST_SIDE, _LEAST_SUPPORT, _MOST_TURN = 0.2, 0.4, 0.16
 _LARGE = 48.0
 _ASIDE = 1.7
 _JPEG_STEP = 4.0

@@ -161,3 +161,13 @@ def _grid_cells(boxes: Boxes, axes: Lines, grid: Grid) -> Flags:
                     in_column |= same_column and abs(aside - width - line.width / 2) < wall
             cells[index] = in_row and in_column
     return cells
+
+
+@kernel
+def overlaps(boxes: Boxes, other: Box) -> Floats:
+    """Each box's intersection over union with another."""
+    result, scratch = np.empty(len(boxes)), np.empty((2, 16, 2))
+    for index in range(len(boxes)):
+        shared = shared_area(boxes[index], other, scratch)
+        result[index] = shared / (area_of(boxes[index]) + area_of(other) - shared + 1e-9)
+    return result

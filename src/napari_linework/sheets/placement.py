@@ -1,0 +1,89 @@
+"""How pixel coordinates lie in the world."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_linework.geometry import Floats
+from napari_linework.sheets.georeference import Georeference
+
+Matrix = tuple[tuple[float, ...], ...]
+PIXEL = "pixel"
+_METRES = {
+    "angstrom": 1e-10,
+    "nanometer": 1e-9,
+    "micrometer": 1e-6,
+    "millimeter": 1e-3,
+    "centimeter": 1e-2,
+    "meter": 1.0,
+    "kilometer": 1e3,
+    "inch": 0.0254,
+    "foot": 0.3048,
+}
+_SYMBOLS = dict(zip([PIXEL, *_METRES], "px Å nm µm mm cm m km in ft".split(), strict=True))
+
+
+def as_matrix(values: Floats) -> Matrix:
+    return tuple(map(tuple, np.asarray(values, float).tolist()))
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A napari layer's transform, and the georeference of the file if it has one."""
+
+    scale: tuple[float, ...]
+    translate: tuple[float, ...]
+    rotate: Matrix
+    shear: tuple[float, ...]
+    """The upper triangle, row by row."""
+    affine: Matrix
+    units: tuple[str, ...]
+    axis_labels: tuple[str, ...]
+    georeference: Georeference | None = None
+
+    @classmethod
+    def plain(
+        cls,
+        scale: tuple[float, ...],
+        units: tuple[str, ...] | None = None,
+        axis_labels: tuple[str, ...] | None = None,
+        georeference: Georeference | None = None,
+    ) -> "Placement":
+        """A placement that only scales."""
+        ndim = len(scale)
+        return cls(
+            scale,
+            (0.0,) * ndim,
+            as_matrix(np.eye(ndim)),
+            (0.0,) * (ndim * (ndim - 1) // 2),
+            as_matrix(np.eye(ndim + 1)),
+            units or (PIXEL,) * ndim,
+            axis_labels or tuple(str(axis) for axis in range(-ndim, 0)),
+            georeference,
+        )
+
+    @property
+    def ndim(self) -> int:
+        return len(self.scale)
+
+    def unit(self, axes: tuple[int, int]) -> str:
+        """The symbol of the unit that lengths in a plane are given in."""
+        return _SYMBOLS.get(self.units[axes[1]], self.units[axes[1]])
+
+    def matrix(self, axes: tuple[int, int], points: Floats) -> Floats:
+        """The map from a step in a plane's pixels to one in the world: (2, 2), or one for each of
+        (N, 2) points on a map that is not true to scale."""
+        geo = self.georeference
+        if geo is not None and axes == (self.ndim - 2, self.ndim - 1):
+            if np.allclose(self.scale[-2:], geo.pixel_size, rtol=1e-6, atol=0):
+                return geo.matrices(points)
+        shear = np.eye(self.ndim)
+        shear[np.triu_indices(self.ndim, 1)] = self.shear
+        linear = np.array(self.affine)[:-1, :-1] @ np.array(self.rotate) @ shear * self.scale
+        wanted = _METRES.get(self.units[axes[1]])
+        if wanted is not None:
+            linear *= [[_METRES.get(unit, wanted) / wanted] for unit in self.units]
+        steps = linear[:, axes]
+        if not np.delete(steps, axes, 0).any():
+            return steps[axes, :]
+        return np.linalg.qr(steps[:, ::-1])[1][::-1, ::-1]  # a tilted plane, in a frame of its own

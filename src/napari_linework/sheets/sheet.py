@@ -1,0 +1,173 @@
+"""One layer's worth of shapes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from napari_linework import geometry
+from napari_linework.geometry import Floats
+from napari_linework.sheets.placement import Placement
+
+SEGMENTS, RECTANGLES, MODES = "segments", "rectangles", "modes"
+DETECTED, EDITED, MANUAL = "detected", "edited", "manual"
+MEASURED = {
+    SEGMENTS: ("length", "angle"),
+    RECTANGLES: ("centre_row", "centre_col", "length", "width", "angle", "area", "skew"),
+    MODES: (),
+}
+"""The columns that follow from a shape's vertices."""
+OBSERVED = {
+    SEGMENTS: ("contrast", "width", "score", "mode", "label"),
+    RECTANGLES: ("support_0", "support_1", "support_2", "support_3", "score"),
+    MODES: ("rho", "theta", "votes", "segments"),
+}
+"""The columns that came from the image, and that an edit makes unknown."""
+SHAPE_TYPES = {SEGMENTS: "line", RECTANGLES: "rectangle", MODES: "point"}
+
+Rows = NDArray[np.intp] | NDArray[np.bool_] | Sequence[int]
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """Shapes with their features, their place in the world, and what is known of how they came."""
+
+    kind: str
+    vertices: list[Floats]
+    """For each shape, (K, ndim) pixel coordinates."""
+    types: list[str]
+    features: pd.DataFrame
+    placement: Placement
+    axes: tuple[int, int]
+    """The axes that are a plane's rows and columns."""
+    image: str = ""
+    """The name of the layer or file that was searched."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    rejected: list[Floats] = field(default_factory=list)
+    """Detections that the user deleted or changed, which another run must not bring back."""
+    limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """The range of each feature that is shown. A range of angles may wrap, as (175, 5) does."""
+    next_id: int = 0
+    """No shape has ever had this id or a higher one."""
+
+    def __len__(self) -> int:
+        return len(self.vertices)
+
+    @property
+    def unit(self) -> str:
+        return self.placement.unit(self.axes)
+
+    @property
+    def other_axes(self) -> list[int]:
+        return [axis for axis in range(self.placement.ndim) if axis not in self.axes]
+
+    @property
+    def user_columns(self) -> list[str]:
+        ours = {"id", "origin", *MEASURED[self.kind], *OBSERVED[self.kind]}
+        return [name for name in self.features if name not in ours]
+
+    def take(self, rows: Rows) -> "Sheet":
+        numbers = np.arange(len(self))[np.asarray(rows, None if len(rows) else np.intp)]
+        return replace(
+            self,
+            vertices=[self.vertices[number] for number in numbers],
+            types=[self.types[number] for number in numbers],
+            features=self.features.iloc[numbers].reset_index(drop=True),
+        )
+
+    def plus(self, other: "Sheet") -> "Sheet":
+        """These shapes, then another sheet's. A column that either lacks is left blank."""
+        return replace(
+            self,
+            vertices=self.vertices + other.vertices,
+            types=self.types + other.types,
+            features=stacked(self.features, other.features),
+            next_id=max(self.next_id, other.next_id),
+        )
+
+    def shown(self) -> NDArray[np.bool_]:
+        """Which shapes are within the limits. An unknown value is."""
+        shown = np.ones(len(self), bool)
+        for name, (low, high) in self.limits.items():
+            if name in self.features:
+                values = self.features[name].to_numpy(float, na_value=np.nan)
+                under, over = values < low, values > high
+                shown &= ~(under & over if low > high else under | over)
+        return shown
+
+    def planar(self, count: int) -> tuple[NDArray[np.intp], Floats]:
+        """The rows of the shapes with `count` vertices, and their (N, count, 2) rows and columns."""
+        rows = np.flatnonzero([len(shape) == count for shape in self.vertices])
+        shapes = np.array([self.vertices[row] for row in rows], float)
+        return rows, shapes.reshape(len(rows), count, self.placement.ndim)[..., list(self.axes)]
+
+    def placed(self, placement: Placement) -> "Sheet":
+        """The same shapes, measured under another transform."""
+        sheet = replace(self, placement=placement)
+        if self.kind == SEGMENTS and "width" in self.features:
+            rows, ends = self.planar(2)
+            before, after = (
+                geometry.width_scales(ends, place.matrix(self.axes, ends.mean(1)))
+                for place in (self.placement, placement)
+            )
+            width = self.features["width"].to_numpy(float, copy=True)
+            width[rows] *= after / np.maximum(before, 1e-300)
+            sheet = replace(sheet, features=self.features.assign(width=width))
+        return sheet.measured()
+
+    def measured(self) -> "Sheet":
+        """The sheet with its measurements taken afresh."""
+        if self.kind == MODES:
+            return self
+        columns = {name: np.full(len(self), np.nan) for name in MEASURED[self.kind]}
+        rows, shapes = self.planar(2 if self.kind == SEGMENTS else 4)
+        measure = geometry.measure_segments if self.kind == SEGMENTS else geometry.measure_rectangles
+        for name, values in measure(shapes, self.placement.matrix(self.axes, shapes.mean(1))).items():
+            columns[name][rows] = values
+        for row in np.flatnonzero(np.array(self.types, object) != SHAPE_TYPES[self.kind]):
+            for name, value in self._measure_other(int(row)).items():
+                if name in columns:
+                    columns[name][row] = value
+        return replace(self, features=self.features.assign(**columns))
+
+    def _measure_other(self, row: int) -> dict[str, float]:
+        """What can be said of a shape that the user drew with another tool."""
+        points, kind = self.vertices[row][:, list(self.axes)], self.types[row]
+        matrix = self.placement.matrix(self.axes, points.mean(0, keepdims=True)).reshape(2, 2)
+        world = (points - points.mean(0)) @ matrix.T
+        if kind in ("line", "path"):
+            length = geometry.lengths(np.diff(world, axis=0)).sum()
+            angle = float(geometry.screen_angles(world[-1] - world[0]))
+            return dict.fromkeys(MEASURED[self.kind], np.nan) | {"length": length, "angle": angle}
+        area = abs(geometry.cross(world, np.roll(world, -1, 0)).sum()) / 2
+        centre = dict(zip(("centre_row", "centre_col"), points.mean(0), strict=True))
+        return {"area": area * (np.pi / 4 if kind == "ellipse" else 1), **centre}
+
+
+def stacked(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """One table after another, with the columns of both. An empty one changes no column's type."""
+    columns = list(dict.fromkeys([*first, *second]))
+    parts = [part for part in (first, second) if len(part)] or [first]
+    return pd.concat(parts, ignore_index=True).reindex(columns=columns)
+
+
+def from_results(results: Any, kind: str, placement: Placement, axes: tuple[int, int], **about: Any) -> Sheet:
+    """A sheet of `Segments`, `Rectangles` or `Modes` that were measured in pixels.
+
+    Their coordinates list the other axes first, and then `axes`.
+    """
+    order = [axis for axis in range(placement.ndim) if axis not in axes] + list(axes)
+    coords = results.coords[:, None] if kind == MODES else results.coords
+    features = results.features if kind == MODES else results.features.assign(origin=DETECTED)
+    vertices, types = list(coords[..., np.argsort(order)]), [SHAPE_TYPES[kind]] * len(coords)
+    pixels = Placement.plain((1.0,) * placement.ndim)
+    return Sheet(kind, vertices, types, features, pixels, axes, next_id=len(coords), **about).placed(placement)
+
+
+def sheets_of(detection: Any, placement: Placement, axes: tuple[int, int], **about: Any) -> dict[str, Sheet]:
+    """The sheets of a `Detection`, by kind."""
+    parts = {SEGMENTS: detection.segments, RECTANGLES: detection.rectangles, MODES: detection.segments.modes}
+    return {kind: from_results(part, kind, placement, axes, **about) for kind, part in parts.items() if part is not None}
