@@ -1,18 +1,20 @@
 """The two detectors: check the input, walk its planes, and gather the results."""
 
+import math
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from napari_linework.geometry import Floats, corner_order, spacing_matrix
-from napari_linework.lines import concatenate, no_lines
+from napari_linework.geometry import corner_order
+from napari_linework.lines import Lines, concatenate, no_lines
 from napari_linework.options import Options, RectangleOptions, SegmentOptions
 from napari_linework.pipeline.plane import Shapes
 from napari_linework.pipeline.blocks import detect_planes
 from napari_linework.pipeline.found import merged
-from napari_linework.planes import Stack, as_stack
+from napari_linework.planes import Stack
 from napari_linework.results import Planes, Rectangles, Segments
+from napari_linework.source import Source, as_source
 from napari_linework.threads import Progress, Team, available_cores, rising
 
 
@@ -31,7 +33,7 @@ def detect_segments(
 
     Parameters
     ----------
-    image : array_like
+    image : array_like or Source
         Real numbers or booleans; numpy, dask, zarr or xarray. The last two axes, channels aside, are
         rows and columns, and any before them index planes. An image of two values is a drawing.
         Pixels that are NaN, infinite, masked or of alpha 0 hold no data.
@@ -61,10 +63,9 @@ def detect_segments(
     array([[[30., 10.],
             [30., 49.]]])
     """
-    stack = as_stack(image, channel_axis, mask)
-    matrix = spacing_matrix(spacing, len(stack.shape))
-    indices, found = _run(stack, SegmentOptions(**options), workers, rng, progress)
-    return _segments(indices, found, matrix, labelled=False)
+    source, stack = as_source(image, channel_axis, mask, spacing)
+    indices, found = _run(source, stack, SegmentOptions(**options), workers, rng, progress)
+    return segments_of(source, indices, found)
 
 
 def detect_rectangles(
@@ -92,38 +93,72 @@ def detect_rectangles(
        length  width  angle
     0    40.0   20.0    0.0
     """
-    stack = as_stack(image, channel_axis, mask)
-    matrix = spacing_matrix(spacing, len(stack.shape))
-    indices, found = _run(stack, RectangleOptions(**options), workers, rng, progress)
-    parts = [shapes.rectangles for shapes in found]
-    whole = merged(parts)
-    order = np.argsort(-whole.score, kind="stable")
-    planes = np.repeat(indices, [len(part.score) for part in parts], 0)[order]
-    boxes, support, score = whole.take(order)
-    turned = np.arange(len(boxes))[:, None], corner_order(boxes)
-    segments = _segments(indices, found, matrix, labelled=True)
-    return Rectangles(boxes[turned], support[turned], score, planes, matrix, segments=segments)
+    source, stack = as_source(image, channel_axis, mask, spacing)
+    indices, found = _run(source, stack, RectangleOptions(**options), workers, rng, progress)
+    return rectangles_of(source, indices, found)
 
 
 def _run(
-    stack: Stack, options: Options, workers: int | None, rng: Any, progress: Progress | None
+    source: Source,
+    stack: Stack,
+    options: Options,
+    workers: int | None,
+    rng: Any,
+    progress: Progress | None,
 ) -> tuple[Planes, list[Shapes]]:
     if workers is not None and not (isinstance(workers, Integral) and workers >= 1):
         raise ValueError(f"workers must be a whole number from 1 up; got {workers!r}")
     team = Team(int(workers or available_cores()), rising(progress))
     seed = 0 if rng is None else int(np.random.default_rng(rng).integers(2**32))
+    if options.labels and stack.channels > 1:
+        raise ValueError("labels=True needs an image without channels")
+    if source.step is not None:
+        options = options.in_pixels_of(math.sqrt(source.step[-2] * source.step[-1]))
     indices = list(stack.indices()) if min(stack.shape[-2:]) >= 3 else []
     found = detect_planes(stack, indices, options, seed, team)
     team.report(1.0)
     return np.array(indices, np.intp).reshape(len(indices), len(stack.shape) - 2), found
 
 
-def _segments(indices: Planes, found: list[Shapes], matrix: Floats, labelled: bool) -> Segments:
+def segments_of(source: Source, indices: Planes, found: list[Shapes], labelled: bool = False) -> Segments:
+    """The segments of several planes as one result, in the full image's pixels."""
     modes = 0
     for shapes in found if len(found) > 1 else []:
         shapes.segments["mode"] += modes
         modes = shapes.segments["mode"].max(initial=modes - 1) + 1
-    lines = concatenate([no_lines(), *(shapes.segments for shapes in found)])
-    order = np.argsort(-lines["score"], kind="stable")
-    planes = np.repeat(indices, [len(shapes.segments) for shapes in found], 0)
-    return Segments(lines.take(order), planes[order], matrix, labelled)
+    lines = concatenate([shapes.segments for shapes in found] or [no_lines()])
+    order = (-lines["score"]).argsort(kind="stable")
+    planes = indices.repeat([len(shapes.segments) for shapes in found], 0)[order]
+    lines = lines.take(order)
+    if source.origin is not None and source.step is not None:
+        planes = _full_planes(planes, source.origin, source.step)
+        _stretch(lines, source.origin[-2:], source.step[-2:])
+    return Segments(lines, planes, source.frame, labelled)
+
+
+def rectangles_of(source: Source, indices: Planes, found: list[Shapes]) -> Rectangles:
+    """The rectangles of several planes as one result, in the full image's pixels."""
+    whole = merged([shapes.rectangles for shapes in found])
+    order = np.argsort(-whole.score, kind="stable")
+    planes = indices.repeat([len(shapes.rectangles.score) for shapes in found], 0)[order]
+    boxes, support, score = whole.take(order)
+    if source.origin is not None and source.step is not None:
+        planes = _full_planes(planes, source.origin, source.step)
+        boxes = boxes * source.step[-2:] + source.origin[-2:]
+    turned = np.arange(len(boxes))[:, None], corner_order(boxes)
+    segments = segments_of(source, indices, found, labelled=True)
+    return Rectangles(boxes[turned], support[turned], score, planes, source.frame, segments=segments)
+
+
+def _full_planes(planes: Planes, origin: tuple[float, ...], step: tuple[float, ...]) -> Planes:
+    return np.floor(planes * np.array(step[:-2]) + origin[:-2] + 0.25).astype(np.intp)
+
+
+def _stretch(lines: Lines, origin: tuple[float, ...], step: tuple[float, ...]) -> None:
+    rise, run = lines["d_row"] * step[0], lines["d_col"] * step[1]
+    gain = np.hypot(rise, run)
+    lines["row"], lines["col"] = origin[0] + step[0] * lines["row"], origin[1] + step[1] * lines["col"]
+    lines["d_row"], lines["d_col"] = rise / gain, run / gain
+    lines["half"] *= gain
+    lines["votes"] *= gain
+    lines["width"] *= step[0] * step[1] / gain

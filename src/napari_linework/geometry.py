@@ -1,7 +1,5 @@
 """Measurements of shapes. Points are (row, col); angles are as the user sees them."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -64,19 +62,6 @@ def _apply(matrix: Floats, steps: Floats) -> Floats:
     return matrix[..., 0] * steps[:, :1] + matrix[..., 1] * steps[:, 1:]
 
 
-def spacing_matrix(spacing: Any, ndim: int) -> Floats:
-    """The matrix for a pixel size: one number, (row, col), or one for each axis."""
-    if spacing is None:
-        return np.eye(2)
-    try:
-        sizes = np.atleast_1d(np.asarray(spacing, float))
-    except (TypeError, ValueError):
-        sizes = np.empty(0)
-    if sizes.shape not in {(1,), (2,), (ndim,)} or not (np.isfinite(sizes) & (sizes > 0)).all():
-        raise ValueError(f"spacing must be 1, 2 or {ndim} positive numbers; got {spacing!r}")
-    return np.eye(2) * sizes[-2:]
-
-
 def corner_order(corners: Floats) -> NDArray[np.intp]:
     """(N, 4) indices that start each anticlockwise box at the long side whose heading is its angle."""
     steps = np.roll(corners, -1, 1) - corners
@@ -96,3 +81,12 @@ def squared_up(corners: Floats) -> Floats:
     u, v = direction * (first / direction).real, 1j * direction * (second / direction).imag
     offsets = np.array([-u - v, u - v, u + v, v - u])
     return corners.mean(0) + np.c_[offsets.real, offsets.imag]
+
+
+def outline(vertices: Floats, kind: str) -> Floats:
+    """The points to join for a napari shape. Only an ellipse differs from its vertices."""
+    if kind != "ellipse":
+        return vertices
+    turns = np.linspace(0, 2 * np.pi, 64, endpoint=False)[:, None]
+    first, second = (vertices[1] - vertices[0]) / 2, (vertices[3] - vertices[0]) / 2
+    return vertices.mean(0) + np.cos(turns) * first + np.sin(turns) * second

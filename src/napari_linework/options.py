@@ -5,10 +5,10 @@ The functions, the widget, the command line and the settings file all read these
 
 import math
 from collections.abc import Mapping
-from dataclasses import Field, dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields, replace
 from functools import cache
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 
 def _option(default: Any, label: str, text: str, **rules: Any) -> Any:
@@ -80,6 +80,15 @@ class Options:
     def _require_order(self, low: str, high: str) -> None:
         if getattr(self, low) > (getattr(self, high) or math.inf):
             raise ValueError(f"{low} must not be greater than {high}")
+
+    def in_pixels_of(self, size: float) -> Self:
+        """These options for a level whose pixels are `size` times as large."""
+        changes = {}
+        for option in _fields(type(self)):
+            value = getattr(self, option.name)
+            if option.metadata.get("unit") == "px" and value is not None:
+                changes[option.name] = max(value / size, option.metadata["range"][0])
+        return replace(self, **changes)
 
     def changed(self) -> dict[str, Any]:
         """The options that differ from their defaults."""

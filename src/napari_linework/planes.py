@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 MAX_SIDE = 1_000_000
+MAX_PLANE_PIXELS = 40_000_000_000
 MAX_PIXELS = 200_000_000_000
 MAX_PLANES = 1_000_000
 MAX_CHANNELS = 512
@@ -171,6 +172,7 @@ def check_shape(spatial: tuple[int, ...], channels: int) -> None:
     for size, limit, what in (
         (max(spatial[-2:]), MAX_SIDE, "pixels on a side"),
         (math.prod(spatial[:-2]), MAX_PLANES, "planes"),
+        (math.prod(spatial[-2:]), MAX_PLANE_PIXELS, "pixels in a plane"),
         (math.prod(spatial), MAX_PIXELS, "pixels"),
         (channels, MAX_CHANNELS, "channels"),
     ):

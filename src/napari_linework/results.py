@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from napari_linework import geometry
 from napari_linework.geometry import Floats
 from napari_linework.lines import Lines, endpoints
+from napari_linework.source import Frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,7 +45,8 @@ class Modes:
         is ``row * cos(theta) + col * sin(theta) = rho``, so theta is the line's angle on screen.
     """
 
-    def __init__(self, lines: Lines, planes: Planes) -> None:
+    def __init__(self, lines: Lines, planes: Planes, frame: Frame) -> None:
+        self.frame = frame
         _, first, member = np.unique(lines["mode"], return_index=True, return_inverse=True)
         weights = lines["votes"].astype(float) + 1e-9
 
@@ -102,7 +104,7 @@ class Segments:
 
     _lines: Lines
     _planes: Planes
-    _matrix: Floats
+    frame: Frame
     _labelled: bool = False
 
     def __len__(self) -> int:
@@ -117,15 +119,16 @@ class Segments:
 
     @cached_property
     def modes(self) -> Modes:
-        return Modes(self._lines, self._planes)
+        return Modes(self._lines, self._planes, self.frame)
 
     @cached_property
     def features(self) -> "pd.DataFrame":
         ends, lines = self.coords[..., -2:], self._lines
+        matrix = self.frame.matrix(ends)
         columns = {
-            **geometry.measure_segments(ends, self._matrix),
+            **geometry.measure_segments(ends, matrix),
             "contrast": lines["contrast"].astype(float),
-            "width": lines["width"] * geometry.width_scales(ends, self._matrix),
+            "width": lines["width"] * geometry.width_scales(ends, matrix),
             "score": lines["score"].astype(float),
             "mode": self.modes.of_segment,
         }
@@ -153,7 +156,7 @@ class Rectangles:
     _support: Floats
     _score: Floats
     _planes: Planes
-    _matrix: Floats
+    frame: Frame
     segments: Segments = field(kw_only=True)
 
     def __len__(self) -> int:
@@ -169,5 +172,5 @@ class Rectangles:
     @cached_property
     def features(self) -> "pd.DataFrame":
         support = {f"support_{side}": self._support[:, side] for side in range(4)}
-        measured = geometry.measure_rectangles(self._corners, self._matrix)
+        measured = geometry.measure_rectangles(self._corners, self.frame.matrix(self._corners))
         return _table({**measured, **support, "score": self._score})

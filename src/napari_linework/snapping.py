@@ -5,18 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from napari_linework.geometry import Floats, corner_order, cross, lengths, spacing_matrix, squared_up
-from napari_linework.lines import Lines, no_lines, place
+from napari_linework.detect import rectangles_of, segments_of
+from napari_linework.geometry import Floats, cross, lengths, squared_up
+from napari_linework.lines import Lines, no_lines
 from napari_linework.options import RectangleOptions, SegmentOptions
 from napari_linework.pipeline.found import NOTHING, Found
 from napari_linework.pipeline.job import Job
-from napari_linework.pipeline.plane import detect_in
+from napari_linework.pipeline.plane import Shapes, detect_in
 from napari_linework.pipeline.search import gather, refine
-from napari_linework.planes import Plane, as_stack
+from napari_linework.planes import Plane
 from napari_linework.rectangles import cues
 from napari_linework.rectangles.fit import fit_boxes
 from napari_linework.rectangles.selection import overlaps
-from napari_linework.results import Rectangles, Segments
+from napari_linework.results import Planes, Rectangles, Segments
+from napari_linework.source import Source, as_source
 from napari_linework.threads import Team, available_cores
 
 _EAGER = 3.0
@@ -33,14 +35,13 @@ def snap_segment(
     `ends` is (2, ndim). An end moves along the line only if the line really stops near it. The
     other parameters are those of `detect_segments`.
     """
-    plane, index, origin, rough = _surroundings(image, channel_axis, ends, 2)
     chosen = SegmentOptions(**options)
     chosen = replace(chosen, sensitivity=max(chosen.sensitivity, _EAGER), min_length=5)
+    source, plane, rough = _surroundings(image, channel_axis, spacing, ends, 2)
     lines = no_lines()
     if plane is not None:
         lines = _best_match(detect_in(plane, chosen, 0, Team(available_cores())).segments, rough)
-        lines = place(lines, *origin, 1.0, (-np.inf, np.inf, -np.inf, np.inf))
-    return Segments(lines, index[: len(lines)], spacing_matrix(spacing, index.shape[1] + 2))
+    return segments_of(source, _one_plane(source), [Shapes(lines, NOTHING)])
 
 
 def snap_rectangle(
@@ -51,32 +52,37 @@ def snap_rectangle(
     `corners` is (4, ndim), in order around the box. The other parameters are those of
     `detect_rectangles`.
     """
-    plane, index, origin, rough = _surroundings(image, channel_axis, corners, 4)
     chosen = RectangleOptions(**options)
+    source, plane, rough = _surroundings(image, channel_axis, spacing, corners, 4)
     found = NOTHING if plane is None else _best_box(plane, squared_up(rough), chosen)
-    turned = np.arange(len(found.boxes))[:, None], corner_order(found.boxes)
-    matrix = spacing_matrix(spacing, index.shape[1] + 2)
-    boxes, support, planes = found.boxes[turned] + origin, found.support[turned], index[: len(found.score)]
-    return Rectangles(boxes, support, found.score, planes, matrix, segments=Segments(no_lines(), index[:0], matrix))
+    return rectangles_of(source, _one_plane(source), [Shapes(no_lines(), found)])
+
+
+def _one_plane(source: Source) -> Planes:
+    return np.zeros((1, len(source.frame.shape) - 2), np.intp)
 
 
 def _surroundings(
-    image: Any, channel_axis: int | str | None, vertices: Any, count: int
-) -> tuple[Plane | None, Any, Floats, Floats]:
-    """The pixels around a shape, its plane's indices, their corner, and the shape within them."""
-    stack, vertices = as_stack(image, channel_axis), np.asarray(vertices, float)
-    if vertices.shape != (count, len(stack.shape)) or not np.isfinite(vertices).all():
-        raise ValueError(f"the shape must be {count} x {len(stack.shape)} finite numbers")
-    index, flat = np.rint(vertices[:1, :-2]).astype(np.intp), vertices[:, -2:]
-    margin = 32 + 0.3 * np.ptp(flat, axis=0).max()
-    low = np.floor(flat.min(0) - margin).clip(0, stack.shape[-2:]).astype(int)
-    high = np.ceil(flat.max(0) + margin).clip(0, stack.shape[-2:]).astype(int)
+    image: Any, channel_axis: int | str | None, spacing: Any, vertices: Any, count: int
+) -> tuple[Source, Plane | None, Floats]:
+    """The window around a shape: where it is, its pixels if it has any, and the shape within it."""
+    source, stack = as_source(image, channel_axis, None, spacing)
+    vertices, ndim = np.asarray(vertices, float), len(stack.shape)
+    if vertices.shape != (count, ndim) or not np.isfinite(vertices).all():
+        raise ValueError(f"the shape must be {count} x {ndim} finite numbers")
+    origin, step = np.array(source.origin or [0] * ndim), np.array(source.step or [1] * ndim)
+    vertices = (vertices - origin) / step
+    index, flat = np.rint(vertices[0, :-2]).astype(int), vertices[:, -2:]
+    size = np.ptp(flat, axis=0).max()
+    low = np.floor(flat.min(0) - 32 - 0.3 * size).clip(0, stack.shape[-2:]).astype(int)
+    high = np.ceil(flat.max(0) + 32 + 0.3 * size).clip(0, stack.shape[-2:]).astype(int)
     if np.prod(high - low) > _MOST_PIXELS:
         raise ValueError(f"the shape is too large to snap: it spans over {_MOST_PIXELS:,} pixels")
     plane = None
-    if (high - low).min() >= 3 and ((index >= 0) & (index < stack.shape[:-2])).all() and np.ptp(flat, axis=0).max() > 1:
-        plane = stack.read(tuple(index[0]), slice(low[0], high[0]), slice(low[1], high[1]))
-    return plane, index, low.astype(float), flat - low
+    if size > 1 and (high - low).min() >= 3 and ((index >= 0) & (index < stack.shape[:-2])).all():
+        plane = stack.read(tuple(index), slice(low[0], high[0]), slice(low[1], high[1]))
+    window = replace(source, origin=tuple(origin + step * np.r_[index, low]), step=tuple(step))
+    return window, plane, flat - low
 
 
 def _best_match(lines: Lines, rough: Floats) -> Lines:

@@ -63,7 +63,7 @@ def _updated(old: Sheet, new: Sheet, scope: Scope) -> Sheet:
     features = features.join(inherited.drop(columns="id"))
     features.loc[inherited.index, "id"] = inherited["id"]
     searched[np.setdiff1d(noted, list(heirs.values()))] = False
-    kept = replace(old.take(~searched), settings=new.settings, image=new.image)
+    kept = replace(old.take(~searched), settings=new.settings, image=new.image, image_shape=new.image_shape)
     return kept.plus(replace(new, features=features))
 
 

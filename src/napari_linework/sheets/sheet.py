@@ -10,23 +10,29 @@ from numpy.typing import NDArray
 
 from napari_linework import geometry
 from napari_linework.geometry import Floats
-from napari_linework.sheets.placement import Placement
+from napari_linework.calibration.placement import Placement
+from napari_linework.results import Modes, Rectangles, Segments
 
 SEGMENTS, RECTANGLES, MODES = "segments", "rectangles", "modes"
+OTHER = "other"
+"""The kind of a layer that Linework neither made nor measures."""
 DETECTED, EDITED, MANUAL = "detected", "edited", "manual"
 MEASURED = {
     SEGMENTS: ("length", "angle"),
     RECTANGLES: ("centre_row", "centre_col", "length", "width", "angle", "area", "skew"),
     MODES: (),
+    OTHER: (),
 }
 """The columns that follow from a shape's vertices."""
 OBSERVED = {
     SEGMENTS: ("contrast", "width", "score", "mode", "label"),
     RECTANGLES: ("support_0", "support_1", "support_2", "support_3", "score"),
     MODES: ("rho", "theta", "votes", "segments"),
+    OTHER: (),
 }
 """The columns that came from the image, and that an edit makes unknown."""
 SHAPE_TYPES = {SEGMENTS: "line", RECTANGLES: "rectangle", MODES: "point"}
+COLOURS = {SEGMENTS: "#00e5ff", RECTANGLES: "#ffd400", MODES: "#ff4fd8"}
 
 Rows = NDArray[np.intp] | NDArray[np.bool_] | Sequence[int]
 
@@ -45,6 +51,7 @@ class Sheet:
     """The axes that are a plane's rows and columns."""
     image: str = ""
     """The name of the layer or file that was searched."""
+    image_shape: tuple[int, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     rejected: list[Floats] = field(default_factory=list)
     """Detections that the user deleted or changed, which another run must not bring back."""
@@ -52,6 +59,8 @@ class Sheet:
     """The range of each feature that is shown. A range of angles may wrap, as (175, 5) does."""
     next_id: int = 0
     """No shape has ever had this id or a higher one."""
+    name: str = ""
+    """The layer's name."""
 
     def __len__(self) -> int:
         return len(self.vertices)
@@ -120,7 +129,7 @@ class Sheet:
 
     def measured(self) -> "Sheet":
         """The sheet with its measurements taken afresh."""
-        if self.kind == MODES:
+        if not MEASURED[self.kind]:
             return self
         columns = {name: np.full(len(self), np.nan) for name in MEASURED[self.kind]}
         rows, shapes = self.planar(2 if self.kind == SEGMENTS else 4)
@@ -147,27 +156,38 @@ class Sheet:
         return {"area": area * (np.pi / 4 if kind == "ellipse" else 1), **centre}
 
 
-def stacked(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-    """One table after another, with the columns of both. An empty one changes no column's type."""
-    columns = list(dict.fromkeys([*first, *second]))
-    parts = [part for part in (first, second) if len(part)] or [first]
+def stacked(*tables: pd.DataFrame) -> pd.DataFrame:
+    """Tables one after another, with the columns of all. An empty one changes no column's type."""
+    columns = list(dict.fromkeys(name for table in tables for name in table))
+    parts = [table for table in tables if len(table)] or tables[:1]
     return pd.concat(parts, ignore_index=True).reindex(columns=columns)
 
 
-def from_results(results: Any, kind: str, placement: Placement, axes: tuple[int, int], **about: Any) -> Sheet:
-    """A sheet of `Segments`, `Rectangles` or `Modes` that were measured in pixels.
-
-    Their coordinates list the other axes first, and then `axes`.
-    """
-    order = [axis for axis in range(placement.ndim) if axis not in axes] + list(axes)
+def from_results(results: Segments | Rectangles | Modes, settings: Mapping[str, Any] | None = None) -> Sheet:
+    """The sheet of a detector's result."""
+    kind = {Segments: SEGMENTS, Rectangles: RECTANGLES, Modes: MODES}[type(results)]
+    frame, count = results.frame, len(results)
     coords = results.coords[:, None] if kind == MODES else results.coords
-    features = results.features if kind == MODES else results.features.assign(origin=DETECTED)
-    vertices, types = list(coords[..., np.argsort(order)]), [SHAPE_TYPES[kind]] * len(coords)
-    pixels = Placement.plain((1.0,) * placement.ndim)
-    return Sheet(kind, vertices, types, features, pixels, axes, next_id=len(coords), **about).placed(placement)
+    return Sheet(
+        kind,
+        list(coords[..., np.argsort(frame.order)]),
+        [SHAPE_TYPES[kind]] * count,
+        results.features if kind == MODES else results.features.assign(origin=DETECTED),
+        frame.placement,
+        frame.axes,
+        frame.name,
+        frame.shape,
+        settings or {},
+        next_id=count,
+    )
 
 
-def sheets_of(detection: Any, placement: Placement, axes: tuple[int, int], **about: Any) -> dict[str, Sheet]:
-    """The sheets of a `Detection`, by kind."""
-    parts = {SEGMENTS: detection.segments, RECTANGLES: detection.rectangles, MODES: detection.segments.modes}
-    return {kind: from_results(part, kind, placement, axes, **about) for kind, part in parts.items() if part is not None}
+def adopted(sheet: Sheet) -> Sheet:
+    """Shapes that were drawn without Linework, as a sheet of segments or rectangles."""
+    if sheet.kind != OTHER:
+        return sheet
+    kind = SEGMENTS if {*sheet.types} <= {"line", "path"} else RECTANGLES
+    ours = {"id", "origin", *MEASURED[kind], *OBSERVED[kind]}
+    features = sheet.features.rename(columns={name: f"{name} (own)" for name in ours})
+    features = features.reindex(range(len(sheet))).assign(id=np.arange(len(sheet)), origin=MANUAL)
+    return replace(sheet, kind=kind, features=features, next_id=len(sheet)).measured()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_linework.geometry import Floats
-from napari_linework.sheets.georeference import Georeference
+from napari_linework.calibration.georeference import Georeference
 
 Matrix = tuple[tuple[float, ...], ...]
 PIXEL = "pixel"
@@ -65,6 +65,19 @@ class Placement:
     @property
     def ndim(self) -> int:
         return len(self.scale)
+
+    def check(self) -> None:
+        """Raise ValueError unless the parts fit together and can be inverted."""
+        ndim, geo = self.ndim, self.georeference
+        parts = (self.scale, self.translate, self.rotate, self.shear, self.affine)
+        shapes = [(ndim,), (ndim,), (ndim, ndim), (ndim * (ndim - 1) // 2,), (ndim + 1, ndim + 1)]
+        if [np.shape(part) for part in parts] != shapes or {len(self.units), len(self.axis_labels)} != {ndim}:
+            raise ValueError("the parts of its transform differ in size")
+        numbers = np.concatenate([np.ravel(part) for part in (*parts, geo.transform if geo else ())])
+        if not (abs(numbers) < 1e100).all() or not (all(self.scale) and np.linalg.det(self.rotate) and np.linalg.det(self.affine)):
+            raise ValueError("its transform cannot be inverted")
+        if geo is not None and len(geo.transform) != 6:
+            raise ValueError("its georeference needs six numbers")
 
     def unit(self, axes: tuple[int, int]) -> str:
         """The symbol of the unit that lengths in a plane are given in."""

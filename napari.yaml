@@ -1,0 +1,1 @@
+src/napari_linework/napari.yaml

@@ -1,0 +1,1 @@
+"""From pixels to the world: pixel sizes, transforms and map coordinates."""

@@ -1,0 +1,1 @@
+"""Images in, with their calibration, and results out."""

@@ -1,0 +1,43 @@
+"""From the axes and pixel sizes that a file declares to a `Source`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from napari_linework.calibration.placement import PIXEL, Placement
+from napari_linework.source import Frame, Source
+
+Size = tuple[float, str]
+
+_SPELLINGS = {
+    "micrometer": ("µm", "μm", "um", "micron", "microns", "\\u00b5m", "micrometre"),
+    "nanometer": ("nm", "nanometre"),
+    "millimeter": ("mm", "millimetre"),
+    "centimeter": ("cm", "centimetre"),
+    "meter": ("m", "metre"),
+    "kilometer": ("km", "kilometre"),
+    "angstrom": ("å",),
+    "inch": ("in", "inches"),
+    "second": ("s", "sec"),
+    "millisecond": ("ms", "msec"),
+    "minute": ("min",),
+}
+_UNITS = {spelling: name for name, others in _SPELLINGS.items() for spelling in (name, *others)}
+
+
+def described(path: Path, array: Any, labels: list[str], sizes: Mapping[str, Size], samples: int | None = None, alpha: bool = False) -> Source:
+    """`labels` names each axis, and `samples` is the axis of a pixel's colours if there is one.
+
+    A size in no known unit is left out: it would only turn pixels into unnamed numbers.
+    """
+    kept = [axis for axis in range(len(labels)) if axis != samples]
+    known = []
+    for axis in kept:
+        size, unit = sizes.get(labels[axis], (1.0, PIXEL))
+        name = _UNITS.get(str(unit).lower())
+        known.append((float(size), name) if name and 0 < size < float("inf") else (1.0, PIXEL))
+    scale, units = zip(*known, strict=True) if known else ((), ())
+    placement = Placement.plain(scale, units, tuple(labels[axis] for axis in kept))
+    shape, ndim = tuple(int(array.shape[axis]) for axis in kept), len(kept)
+    frame = Frame(shape, placement, (ndim - 2, ndim - 1), str(path))
+    return Source(array, "auto" if alpha else samples, frame)

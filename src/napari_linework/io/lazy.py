@@ -1,0 +1,35 @@
+"""An array in a file, read a window at a time."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+
+class FileArray:
+    """It pickles as the means to open its file, so a cluster's workers read their own pixels.
+
+    `opener` takes no arguments and returns something that can be sliced.
+    """
+
+    def __init__(self, opener: Callable[[], Any], shape: tuple[int, ...], dtype: Any) -> None:
+        self._opener, self.shape, self.dtype = opener, tuple(shape), np.dtype(dtype)
+        self._opened: Any = None
+        self._lock = threading.Lock()
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FileArray, (self._opener, self.shape, self.dtype)
+
+    def __getitem__(self, key: Any) -> Any:
+        with self._lock:
+            if self._opened is None:
+                self._opened = self._opener()
+        return self._opened[key]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.asarray(self[(slice(None),) * self.ndim], dtype)
