@@ -82,7 +82,9 @@ def main():
     rng, values = np.random.default_rng(0), np.r_[WEIGHTS, BIAS]
     best = merit(figures(seen, values))
     for _ in range(args.steps):
-        step = rng.normal(size=len(values)) * (rng.random(len(values)) < 0.3) * rng.choice([0.1, 0.3])
+        step = (
+            rng.normal(size=len(values)) * (rng.random(len(values)) < 0.3) * rng.choice([0.1, 0.3])
+        )
         change = step[:-1] / table.std(0)
         trial = values + np.r_[change, step[-1] - change @ table.mean(0)]
         if (value := merit(figures(seen, trial))) > best:

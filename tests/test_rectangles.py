@@ -43,9 +43,13 @@ def test_spacing_changes_the_measurements():
     assert (row.length, row.width, row.angle) == pytest.approx((80, 30, 90), abs=0.3)
 
 
-@pytest.mark.parametrize(("length", "width", "size"), [(7, 7, 128), (10, 7, 128), (1180, 1100, 1200), (900, 12, 1200)])
+@pytest.mark.parametrize(
+    ("length", "width", "size"), [(7, 7, 128), (10, 7, 128), (1180, 1100, 1200), (900, 12, 1200)]
+)
 def test_from_tiny_to_the_whole_image(length, width, size):
-    found = lw.detect_rectangles(noisy(rect((size / 2, size / 2), length, width, 0.4, size=size), 2))
+    found = lw.detect_rectangles(
+        noisy(rect((size / 2, size / 2), length, width, 0.4, size=size), 2)
+    )
     assert sizes(found) == [[length, width]]
 
 
@@ -71,7 +75,14 @@ def test_rounded_corners():
 
 
 def test_mild_perspective():
-    assert len(lw.detect_rectangles(photographed(200 * polygon([(30, 28), (30, 100), (100, 105), (100, 23)])))) == 1
+    assert (
+        len(
+            lw.detect_rectangles(
+                photographed(200 * polygon([(30, 28), (30, 100), (100, 105), (100, 23)]))
+            )
+        )
+        == 1
+    )
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -108,7 +119,9 @@ def test_other_shapes_are_rejected(image, method):
 
 @pytest.mark.parametrize("finish", [np.asarray, photographed])
 def test_a_checkerboard_gives_its_squares(finish):
-    board = np.pad(np.kron(np.indices((8, 8)).sum(0) % 2 * 200, np.ones((25, 25))), 20, constant_values=100)
+    board = np.pad(
+        np.kron(np.indices((8, 8)).sum(0) % 2 * 200, np.ones((25, 25))), 20, constant_values=100
+    )
     found = sizes(lw.detect_rectangles(finish(board)))
     assert found[:64] == [[25, 25]] * 64
     assert found[64:] in ([], [[200, 200]])
@@ -142,7 +155,9 @@ def test_neighbours_share_a_wall():
 @pytest.mark.parametrize("stripes", [2, 6])
 def test_a_gabled_or_striped_roof_is_one(stripes):
     shade = 1 - 0.3 * ((np.arange(128) - 34) * stripes // 60 % 2)[:, None]
-    assert sizes(lw.detect_rectangles(photographed(shade * rect((63.5, 64), 90, 60, 0)))) == [[90, 60]]
+    assert sizes(lw.detect_rectangles(photographed(shade * rect((63.5, 64), 90, 60, 0)))) == [
+        [90, 60]
+    ]
 
 
 @pytest.mark.parametrize("method", METHODS)

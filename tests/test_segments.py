@@ -94,7 +94,9 @@ def test_length_is_euclidean():
     assert list(found.features.length) == pytest.approx([84.9], abs=1)
 
 
-@pytest.mark.parametrize("paint", [bool, np.uint8, lambda ink: 255 * ink, lambda ink: 255 - 255 * ink])
+@pytest.mark.parametrize(
+    "paint", [bool, np.uint8, lambda ink: 255 * ink, lambda ink: 255 - 255 * ink]
+)
 def test_an_edge_map_gives_one_segment_on_its_pixels(paint):
     ink = line((20, 10), (90, 110))
     found = lw.detect_segments(ink.astype(paint) if isinstance(paint, type) else paint(ink))
@@ -138,7 +140,11 @@ def test_gaps(method, max_gap, count):
 def test_a_bar_gives_its_middle_and_width(width):
     image = np.zeros((200, 200))
     image[100 - width // 2 : 101 + width // 2, 24:174] = 200
-    for found in bright(image), lw.detect_segments(-image, feature="dark"), bright(image, width=width):
+    for found in (
+        bright(image),
+        lw.detect_segments(-image, feature="dark"),
+        bright(image, width=width),
+    ):
         assert len(found) == 1
         assert found.coords[0, :, 0] == pytest.approx(100, abs=0.1 + width / 50)
         assert found.features.length[0] == pytest.approx(150, abs=1 + width / 15)
@@ -155,7 +161,9 @@ def test_width_picks_one_scale():
 
 @pytest.mark.parametrize("method", METHODS)
 def test_lines_carry_on_through_a_crossing(method):
-    assert list(bright(crossing(), method=method).features.length) == pytest.approx([124.5] * 2, abs=2)
+    assert list(bright(crossing(), method=method).features.length) == pytest.approx(
+        [124.5] * 2, abs=2
+    )
 
 
 def test_a_shallow_crossing():
@@ -256,7 +264,9 @@ def test_a_hairline_is_one_segment():
 def test_a_curve_becomes_chords(feature):
     image = disc((500, 128), 400, 256)
     if feature == "bright":
-        image = ndimage.gaussian_filter(disc((500, 128), 401.5, 256) - disc((500, 128), 398.5, 256), 1)
+        image = ndimage.gaussian_filter(
+            disc((500, 128), 401.5, 256) - disc((500, 128), 398.5, 256), 1
+        )
     found = lw.detect_segments(noisy(100 * image, 2), feature=feature)
     points = np.linspace(found.coords[:, 0], found.coords[:, 1], 9)
     assert abs(np.linalg.norm(points - (500, 128), axis=-1) - 400).max() < 2.5

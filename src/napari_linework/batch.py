@@ -107,10 +107,17 @@ def run_batch(
         elif store and _is_small(path, recipe):
             small.append(path)
         else:
-            finish(path, _detect(path, recipe, needs_map, workers, lambda share: progress(len(done) + share)))
+            finish(
+                path,
+                _detect(
+                    path, recipe, needs_map, workers, lambda share: progress(len(done) + share)
+                ),
+            )
     if small:
         threads = workers or available_cores()
-        run_each(_detect, small, lambda path: (path.absolute(), recipe, needs_map, 1), threads, finish)
+        run_each(
+            _detect, small, lambda path: (path.absolute(), recipe, needs_map, 1), threads, finish
+        )
     results, written = [sheets[path] for path in paths if path in sheets], []
     if suffix in PER_IMAGE:
         for sheet in results:
@@ -135,7 +142,11 @@ def _is_small(path: Path, recipe: Recipe) -> bool:
 
 
 def _detect(
-    path: Path, recipe: Recipe, needs_map: bool, workers: int | None, progress: Progress | None = None
+    path: Path,
+    recipe: Recipe,
+    needs_map: bool,
+    workers: int | None,
+    progress: Progress | None = None,
 ) -> Sheet | str:
     """A file's shapes, or why there are none."""
     try:

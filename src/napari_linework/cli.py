@@ -35,25 +35,59 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="linework", description="Find line segments and rectangles in images.")
+    parser = argparse.ArgumentParser(
+        prog="linework", description="Find line segments and rectangles in images."
+    )
     parser.add_argument("--version", action="version", version=version("napari-linework"))
     commands = parser.add_subparsers(dest="command", required=True)
     for name, kind in (("segments", SegmentOptions), ("rectangles", RectangleOptions)):
-        command = commands.add_parser(name, help=f"find {name} in files", description=f"Find {name} in image files.", epilog=_FORMATS)
+        command = commands.add_parser(
+            name,
+            help=f"find {name} in files",
+            description=f"Find {name} in image files.",
+            epilog=_FORMATS,
+        )
         add = command.add_argument
-        add("files", nargs="+", type=Path, metavar="FILES", help="images, or folders to search for them")
+        add(
+            "files",
+            nargs="+",
+            type=Path,
+            metavar="FILES",
+            help="images, or folders to search for them",
+        )
         add("-o", "--output", required=True, type=Path, metavar="OUT", help="the file to write")
         add("--overwrite", action="store_true", help="replace OUT if it exists")
-        add("--settings", type=Path, metavar="FILE", help="options saved from the widget; those given here overrule them")
-        add("--level", type=int, default=0, help="the level of a pyramid to search (default: 0, the finest)")
-        add("--channel-axis", type=int, metavar="AXIS", help="an axis whose planes are the colours of one image")
+        add(
+            "--settings",
+            type=Path,
+            metavar="FILE",
+            help="options saved from the widget; those given here overrule them",
+        )
+        add(
+            "--level",
+            type=int,
+            default=0,
+            help="the level of a pyramid to search (default: 0, the finest)",
+        )
+        add(
+            "--channel-axis",
+            type=int,
+            metavar="AXIS",
+            help="an axis whose planes are the colours of one image",
+        )
         add("--workers", type=_positive, metavar="N", help="threads to use (default: all cores)")
         add("--scheduler", metavar="ADDRESS", help="run on this dask.distributed cluster")
         add("-q", "--quiet", action="store_true", help="print errors only")
         _add_options(command.add_argument_group("detection"), kind)
-    demo = commands.add_parser("demo", help="run on a sample image", description="Open napari on a sample with its results. With no display, write them to files.")
+    demo = commands.add_parser(
+        "demo",
+        help="run on a sample image",
+        description="Open napari on a sample with its results. With no display, write them to files.",
+    )
     demo.add_argument("--sample", choices=("aerial", "microscopy"), default="aerial")
-    demo.add_argument("-o", "--output", type=Path, metavar="FOLDER", help="write files here, and open no window")
+    demo.add_argument(
+        "-o", "--output", type=Path, metavar="FOLDER", help="write files here, and open no window"
+    )
     return parser
 
 
@@ -75,7 +109,9 @@ def _add_options(group: argparse._ArgumentGroup, kind: type[Options]) -> None:
             group.add_argument(flag, choices=choices, help=text)
         else:
             unit = {"px": "PIXELS", "°": "DEGREES"}.get(rules.get("unit", ""), "N")
-            group.add_argument(flag, type=int if rules.get("whole") else float, metavar=unit, help=text)
+            group.add_argument(
+                flag, type=int if rules.get("whole") else float, metavar=unit, help=text
+            )
 
 
 def _detect(args: argparse.Namespace) -> int:
@@ -87,8 +123,16 @@ def _detect(args: argparse.Namespace) -> int:
 
     saved = load_settings(args.settings) if args.settings else Settings()
     options = dict(saved.for_rectangles if args.command == "rectangles" else saved.for_segments)
-    options |= {name: value for name, value in vars(args).items() if name in option_fields() and value is not None}
-    recipe = Recipe(Settings(args.command, options), args.level, "auto" if args.channel_axis is None else args.channel_axis)
+    options |= {
+        name: value
+        for name, value in vars(args).items()
+        if name in option_fields() and value is not None
+    }
+    recipe = Recipe(
+        Settings(args.command, options),
+        args.level,
+        "auto" if args.channel_axis is None else args.channel_axis,
+    )
     paths, failed = image_paths(args.files), []
     if not paths:
         raise ValueError(f"there are no images in {', '.join(map(str, args.files))}")
@@ -101,7 +145,9 @@ def _detect(args: argparse.Namespace) -> int:
         if args.scheduler:
             stack.enter_context(require("distributed", "cluster").Client(args.scheduler))
         style = "{percentage:3.0f}%|{bar}| {n:.0f}/{total} files [{elapsed}<{remaining}]"
-        bar = stack.enter_context(tqdm(total=len(paths), bar_format=style, leave=False, disable=args.quiet or None))
+        bar = stack.enter_context(
+            tqdm(total=len(paths), bar_format=style, leave=False, disable=args.quiet or None)
+        )
         sheets, written = run_batch(
             paths,
             args.output,
@@ -113,7 +159,9 @@ def _detect(args: argparse.Namespace) -> int:
         )
     if written and not args.quiet:
         more = f" and {len(written) - 1} more" * (len(written) > 1)
-        print(f"{sum(map(len, sheets))} {args.command} in {len(sheets)} of {len(paths)} images: {written[0]}{more}")
+        print(
+            f"{sum(map(len, sheets))} {args.command} in {len(sheets)} of {len(paths)} images: {written[0]}{more}"
+        )
     return SOME_FAILED if failed else 0
 
 
@@ -122,7 +170,9 @@ def _demo(args: argparse.Namespace) -> int:
     from napari_linework.io.export import save
 
     image, settings = samples.SAMPLES[args.sample]()
-    has_display = sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+    has_display = sys.platform != "linux" or any(
+        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY"))
+    )
     if has_display and args.output is None:
         from napari_linework.plugin.demo import show
 
@@ -131,7 +181,9 @@ def _demo(args: argparse.Namespace) -> int:
     folder = args.output or _unused(Path("linework-demo"))
     folder.mkdir(parents=True, exist_ok=True)
     found = [part for part in settings.detect(image) if part is not None]
-    (overlay,), (table,) = (save(folder / name, *found, image=image) for name in ("overlay.png", "shapes.csv"))
+    (overlay,), (table,) = (
+        save(folder / name, *found, image=image) for name in ("overlay.png", "shapes.csv")
+    )
     print(f"Found {' and '.join(repr(part).strip('<>') for part in found)}.")
     print(f"Overlay: {overlay.resolve()}\nTable:   {table.resolve()}")
     return 0

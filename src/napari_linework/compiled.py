@@ -78,7 +78,9 @@ def _once_a_type(dispatcher: Any) -> Any:
     """Keep numba from compiling a copy for each constant that a caller passes."""
     if is_jitted(dispatcher):
         resolve = dispatcher.get_call_template
-        dispatcher.get_call_template = lambda args, kws: resolve(tuple(map(types.unliteral, args)), kws)
+        dispatcher.get_call_template = lambda args, kws: resolve(
+            tuple(map(types.unliteral, args)), kws
+        )
     return dispatcher
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from napari_linework.geometry import corner_order
 from napari_linework.lines import Lines, concatenate, no_lines
 from napari_linework.options import Options, RectangleOptions, SegmentOptions
-from napari_linework.pipeline.plane import Shapes
 from napari_linework.pipeline.blocks import detect_planes
 from napari_linework.pipeline.found import merged
+from napari_linework.pipeline.plane import Shapes
 from napari_linework.planes import Stack
 from napari_linework.results import Planes, Rectangles, Segments
 from napari_linework.source import Source, as_source
@@ -120,7 +120,9 @@ def _run(
     return np.array(indices, np.intp).reshape(len(indices), len(stack.shape) - 2), found
 
 
-def segments_of(source: Source, indices: Planes, found: list[Shapes], labelled: bool = False) -> Segments:
+def segments_of(
+    source: Source, indices: Planes, found: list[Shapes], labelled: bool = False
+) -> Segments:
     """The segments of several planes as one result, in the full image's pixels."""
     modes = 0
     for shapes in found if len(found) > 1 else []:
@@ -147,7 +149,9 @@ def rectangles_of(source: Source, indices: Planes, found: list[Shapes]) -> Recta
         boxes = boxes * source.step[-2:] + source.origin[-2:]
     turned = np.arange(len(boxes))[:, None], corner_order(boxes)
     segments = segments_of(source, indices, found, labelled=True)
-    return Rectangles(boxes[turned], support[turned], score, planes, source.frame, segments=segments)
+    return Rectangles(
+        boxes[turned], support[turned], score, planes, source.frame, segments=segments
+    )
 
 
 def _full_planes(planes: Planes, origin: tuple[float, ...], step: tuple[float, ...]) -> Planes:
@@ -157,7 +161,10 @@ def _full_planes(planes: Planes, origin: tuple[float, ...], step: tuple[float, .
 def _stretch(lines: Lines, origin: tuple[float, ...], step: tuple[float, ...]) -> None:
     rise, run = lines["d_row"] * step[0], lines["d_col"] * step[1]
     gain = np.hypot(rise, run)
-    lines["row"], lines["col"] = origin[0] + step[0] * lines["row"], origin[1] + step[1] * lines["col"]
+    lines["row"], lines["col"] = (
+        origin[0] + step[0] * lines["row"],
+        origin[1] + step[1] * lines["col"],
+    )
     lines["d_row"], lines["d_col"] = rise / gain, run / gain
     lines["half"] *= gain
     lines["votes"] *= gain

@@ -98,7 +98,9 @@ class Options:
     @classmethod
     def known(cls, values: Mapping[str, Any]) -> dict[str, Any]:
         """Those of `values` that this class takes."""
-        return {option.name: values[option.name] for option in _fields(cls) if option.name in values}
+        return {
+            option.name: values[option.name] for option in _fields(cls) if option.name in values
+        }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,4 +163,8 @@ _fields = cache(fields)
 
 def option_fields() -> dict[str, "Field[Any]"]:
     """Every option of either detector, by name."""
-    return {option.name: option for kind in (SegmentOptions, RectangleOptions) for option in _fields(kind)}
+    return {
+        option.name: option
+        for kind in (SegmentOptions, RectangleOptions)
+        for option in _fields(kind)
+    }

@@ -42,10 +42,14 @@ def microscopy() -> tuple[Source, Settings]:
         along, across = _frame_at(shape, rng.uniform((90, 90), (420, 400)), rng.uniform(0, np.pi))
         light += rng.uniform(35, 90) * _band(along, rng.uniform(50, 170)) * _band(across, 2.5)
     for row in (80, 200, 320, 440):
-        along, across = _frame_at(shape, np.array([row, rng.uniform(540, 580)]), rng.uniform(0, np.pi))
+        along, across = _frame_at(
+            shape, np.array([row, rng.uniform(540, 580)]), rng.uniform(0, np.pi)
+        )
         light += 70 * _band(along, rng.uniform(56, 76)) * _band(across, rng.uniform(44, 54))
     pixels = (rng.poisson(ndimage.gaussian_filter(light, 1.0)) + 100).astype(np.uint16)
-    return _source(pixels, 0.108, "micrometer", "filaments"), Settings(options={"feature": "bright"})
+    return _source(pixels, 0.108, "micrometer", "filaments"), Settings(
+        options={"feature": "bright"}
+    )
 
 
 def aerial() -> tuple[Source, Settings]:
@@ -63,19 +67,36 @@ def aerial() -> tuple[Source, Settings]:
     trees = []
     for ahead in (-310, -210, -115, 20, 115, 210, 305):
         for aside in (-175, -70, 70, 175):
-            centre = middle + ahead * np.array([np.sin(tilt), np.cos(tilt)]) + aside * np.array([np.cos(tilt), -np.sin(tilt)])
+            centre = (
+                middle
+                + ahead * np.array([np.sin(tilt), np.cos(tilt)])
+                + aside * np.array([np.cos(tilt), -np.sin(tilt)])
+            )
             angle = tilt + rng.choice([0, np.pi / 2]) + rng.normal(0, 0.08)
-            length, width, colour = rng.uniform(44, 68), rng.uniform(26, 38), np.array(_ROOFS[rng.integers(5)])
+            length, width, colour = (
+                rng.uniform(44, 68),
+                rng.uniform(26, 38),
+                np.array(_ROOFS[rng.integers(5)]),
+            )
             u, v = _frame_at(shape, centre + 3, angle)
             paint(0.45 * _band(u, length) * _band(v, width), (20, 25, 30))
             u, v = _frame_at(shape, centre, angle)
-            paint(_band(u, length) * _band(v, width), colour * (1 - 0.12 * np.clip(v + 0.5, 0, 1))[..., None])
+            paint(
+                _band(u, length) * _band(v, width),
+                colour * (1 - 0.12 * np.clip(v + 0.5, 0, 1))[..., None],
+            )
             trees.append(centre + rng.choice([-1, 1], 2) * rng.uniform(24, 44, 2))
     for centre in trees:
-        distance = np.hypot(*_frame_at(shape, centre, 0)) + 1.5 * _mottle(rng, (64, 64), 2)[np.ix_(np.arange(600) % 64, np.arange(800) % 64)]
+        distance = (
+            np.hypot(*_frame_at(shape, centre, 0))
+            + 1.5 * _mottle(rng, (64, 64), 2)[np.ix_(np.arange(600) % 64, np.arange(800) % 64)]
+        )
         paint(np.clip(rng.uniform(7, 12) - distance, 0, 1), (44, 76, 42))
     pixels = ndimage.gaussian_filter(ground, (0.7, 0.7, 0)) + rng.normal(0, 2, ground.shape)
     return _source(pixels.clip(0, 255).astype(np.uint8), 0.3, "meter", "village"), Settings()
 
 
-SAMPLES: dict[str, Callable[[], tuple[Source, Settings]]] = {"aerial": aerial, "microscopy": microscopy}
+SAMPLES: dict[str, Callable[[], tuple[Source, Settings]]] = {
+    "aerial": aerial,
+    "microscopy": microscopy,
+}

@@ -24,13 +24,19 @@ def bilinear(planes: NDArray[np.float32], plane: int, row: float, col: float) ->
 
 
 @helper
-def value_at(line: Line, planes: NDArray[np.float32], plane: int, position: float, aside: float) -> float:
+def value_at(
+    line: Line, planes: NDArray[np.float32], plane: int, position: float, aside: float
+) -> float:
     """The value at a position along a line and a distance across it."""
     row, col = point_at(line, position, aside)
     return bilinear(planes, plane, row, col)
 
 
 @helper
-def step_across(line: Line, planes: NDArray[np.float32], plane: int, position: float, aside: float) -> float:
+def step_across(
+    line: Line, planes: NDArray[np.float32], plane: int, position: float, aside: float
+) -> float:
     """The value at a distance across a line, less that as far on its other side."""
-    return value_at(line, planes, plane, position, aside) - value_at(line, planes, plane, position, -aside)
+    return value_at(line, planes, plane, position, aside) - value_at(
+        line, planes, plane, position, -aside
+    )

@@ -68,7 +68,9 @@ def _on_threads(tasks: list[Any], items: Sequence[Item], threads: int, done: Cal
     # Dask's own pools outlive the run, one for each thread that ever called it.
     with ThreadPoolExecutor(threads, thread_name_prefix="linework-task") as pool:
         callbacks = [(None, None, None, after_task, None)]
-        dask.compute(*tasks, scheduler="threads", pool=pool, optimize_graph=False, callbacks=callbacks)
+        dask.compute(
+            *tasks, scheduler="threads", pool=pool, optimize_graph=False, callbacks=callbacks
+        )
 
 
 def _on_cluster(client: Any, tasks: list[Any], items: Sequence[Item], done: Callable) -> None:

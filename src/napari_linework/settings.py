@@ -56,7 +56,9 @@ class Settings:
     def detect(self, image: Any, progress: Progress | None = None, **shared: Any) -> Detection:
         """Run the detectors; `shared` goes to each. Alone, rectangles bring their own segments."""
         if self.find == "segments":
-            return Detection(detect_segments(image, progress=progress, **shared, **self.for_segments), None)
+            return Detection(
+                detect_segments(image, progress=progress, **shared, **self.for_segments), None
+            )
         bar = Team(progress=progress)
         split = 0.85 if self.find == "both" else 1.0
         report = bar.share(0, split).report
@@ -64,4 +66,6 @@ class Settings:
         if self.find == "rectangles":
             return Detection(rectangles.segments, rectangles)
         report = bar.share(split, 1).report
-        return Detection(detect_segments(image, progress=report, **shared, **self.for_segments), rectangles)
+        return Detection(
+            detect_segments(image, progress=report, **shared, **self.for_segments), rectangles
+        )

@@ -28,7 +28,12 @@ _MOST_PIXELS = 50_000_000
 
 
 def snap_segment(
-    image: Any, ends: Any, *, channel_axis: int | str | None = "auto", spacing: Any = None, **options: Any
+    image: Any,
+    ends: Any,
+    *,
+    channel_axis: int | str | None = "auto",
+    spacing: Any = None,
+    **options: Any,
 ) -> Segments:
     """The line in the image that a rough one was meant for, or no segment if there is none.
 
@@ -45,7 +50,12 @@ def snap_segment(
 
 
 def snap_rectangle(
-    image: Any, corners: Any, *, channel_axis: int | str | None = "auto", spacing: Any = None, **options: Any
+    image: Any,
+    corners: Any,
+    *,
+    channel_axis: int | str | None = "auto",
+    spacing: Any = None,
+    **options: Any,
 ) -> Rectangles:
     """The rectangle in the image that a rough box was meant for, or none if there is none.
 
@@ -93,7 +103,9 @@ def _best_match(lines: Lines, rough: Floats) -> Lines:
     positions, distances = np.sort((offsets * directions).sum(2), 0), cross(offsets, directions)
     shared = np.minimum(positions[1], lines["half"]) - np.maximum(positions[0], -lines["half"])
     reach = 5 + min(0.1 * length, 20) + np.nan_to_num(lines["width"]) / 2
-    merit = shared * np.sqrt(np.nan_to_num(lines["contrast"])) / (1 + (distances**2).sum(0) / reach**2)
+    merit = (
+        shared * np.sqrt(np.nan_to_num(lines["contrast"])) / (1 + (distances**2).sum(0) / reach**2)
+    )
     merit[(abs(distances).max(0) > reach) | (shared < 0.25 * length)] = 0
     if not merit.any():
         return no_lines()
@@ -114,7 +126,9 @@ def _best_box(plane: Plane, rough: Floats, options: RectangleOptions) -> Found:
     if levels:
         direct, width = rough[None].copy(), lengths(rough[1:3] - rough[:2]).min()
         fit_boxes(direct, levels[1].points, levels[1].noise, 3 + 0.15 * width, skewed)
-        direct, direct_cues = cues.examine(direct[np.isfinite(direct).all((1, 2))], *levels[1], 1, skewed)
+        direct, direct_cues = cues.examine(
+            direct[np.isfinite(direct).all((1, 2))], *levels[1], 1, skewed
+        )
         boxes, table = np.r_[boxes, direct], np.r_[table, direct_cues]
         scales = np.r_[scales, np.ones(len(direct), np.intp)]
     score, overlap = table @ cues.WEIGHTS + cues.BIAS, overlaps(boxes, rough)

@@ -53,11 +53,15 @@ class Source:
 
     def at_level(self, array: Any) -> "Source":
         """A coarser copy of the whole image, as one level of its pyramid."""
-        step = np.array(self.frame.shape)[self.frame.order] / as_stack(array, self.channel_axis).shape
+        step = (
+            np.array(self.frame.shape)[self.frame.order] / as_stack(array, self.channel_axis).shape
+        )
         return replace(self, array=array, origin=tuple((step - 1) / 2), step=tuple(step))
 
 
-def as_source(image: Any, channel_axis: int | str | None, mask: Any, spacing: Any) -> tuple[Source, Stack]:
+def as_source(
+    image: Any, channel_axis: int | str | None, mask: Any, spacing: Any
+) -> tuple[Source, Stack]:
     """Check what a detector was given. `channel_axis` and `spacing` overrule a `Source`."""
     if isinstance(image, Source) and isinstance(channel_axis, str) and channel_axis == "auto":
         source, stack = image, as_stack(image.array, image.channel_axis, mask)
@@ -67,9 +71,13 @@ def as_source(image: Any, channel_axis: int | str | None, mask: Any, spacing: An
     else:
         stack = as_stack(image, channel_axis, mask)
         ndim = len(stack.shape)
-        source = Source(image, channel_axis, Frame(stack.shape, _pixels(ndim), (ndim - 2, ndim - 1)))
+        source = Source(
+            image, channel_axis, Frame(stack.shape, _pixels(ndim), (ndim - 2, ndim - 1))
+        )
     if spacing is not None:
-        placement = Placement.plain(_pixel_sizes(spacing, len(stack.shape)), ("",) * len(stack.shape))
+        placement = Placement.plain(
+            _pixel_sizes(spacing, len(stack.shape)), ("",) * len(stack.shape)
+        )
         placement = replace(placement, georeference=source.frame.placement.georeference)
         source = replace(source, frame=source.frame._replace(placement=placement))
     return source, stack
@@ -82,17 +90,23 @@ def _pixels(ndim: int) -> Placement:
 
 def _with_channels(source: Source, channel_axis: int | str | None) -> Source:
     """Take one of a file's leading axes as its channels."""
-    before, after = as_stack(source.array, source.channel_axis), as_stack(source.array, channel_axis)
+    before, after = (
+        as_stack(source.array, source.channel_axis),
+        as_stack(source.array, channel_axis),
+    )
     if after.channel_axis == before.channel_axis:
         return replace(source, channel_axis=channel_axis)
     if before.channel_axis is not None or (after.channel_axis or 0) >= len(before.shape) - 2:
-        raise ValueError(f"channel_axis={channel_axis} does not fit the axes that {source.frame.name} declares")
+        raise ValueError(
+            f"channel_axis={channel_axis} does not fit the axes that {source.frame.name} declares"
+        )
 
     def without(values: Any) -> Any:
-        return values and tuple(value for axis, value in enumerate(values) if axis != after.channel_axis)
+        return values and tuple(
+            value for axis, value in enumerate(values) if axis != after.channel_axis
+        )
 
-    place, ndim = source.frame.placement, len(after.shape)
-    placement = Placement.plain(without(place.scale), without(place.units), without(place.axis_labels))
+    placement, ndim = source.frame.placement.without(after.channel_axis or 0), len(after.shape)
     frame = Frame(without(source.frame.shape), placement, (ndim - 2, ndim - 1), source.frame.name)
     return Source(source.array, channel_axis, frame, without(source.origin), without(source.step))
 

@@ -164,4 +164,6 @@ def _peaks(
     """Keep the maxima along the axis nearest to the gradient."""
     for col in columns(points):
         y, x = d_row[col], d_col[col]
-        points[col] = point_if_peak(above, middle, below, col, abs(y) > abs(x), heading_of(y, x), signless[col] != 0)
+        points[col] = point_if_peak(
+            above, middle, below, col, abs(y) > abs(x), heading_of(y, x), signless[col] != 0
+        )

@@ -152,7 +152,9 @@ def _fill(planes: Planes, distance: NDArray[np.int32]) -> None:
                         distance[row, col] = distance[near_row, near_col] + 1
                         best_row, best_col = near_row, near_col
                 for plane in planes:
-                    plane[row, col] = plane[best_row, best_col] if distance[row, col] < 1 << 30 else 0
+                    plane[row, col] = (
+                        plane[best_row, best_col] if distance[row, col] < 1 << 30 else 0
+                    )
 
 
 @kernel

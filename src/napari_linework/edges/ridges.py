@@ -114,7 +114,9 @@ def _respond(hessians: Planes, row: int, direction: int, halves: Planes, out: Ro
         rr, rc, cc = hessian[0, left:], hessian[1, left:], hessian[2, left:]
         total, adding = halves[0] if tap < 0 else halves[1] if tap > 0 else out, tap in (-1, 2)
         for col in columns(out):
-            total[col] = a * rr[col] + b * rc[col] + c * cc[col] + (total[col] if adding else F32(0))
+            total[col] = (
+                a * rr[col] + b * rc[col] + c * cc[col] + (total[col] if adding else F32(0))
+            )
     behind, ahead = halves[0], halves[1]
     for col in columns(out):
         weaker = min(behind[col], ahead[col]) + F32(0.5) * out[col]
@@ -139,7 +141,9 @@ def _strongest(responses: Planes, crest: Row, heading: NDArray[np.int32]) -> Non
 
 
 @helper
-def _tally(hessians: Planes, row: int, height: int, logs: NDArray[np.int32], tally: NDArray) -> None:
+def _tally(
+    hessians: Planes, row: int, height: int, logs: NDArray[np.int32], tally: NDArray
+) -> None:
     """Sample the smallest change of the mixed derivative over four directions."""
     start = _REACH - 3
     above = hessians[max(row - 3, 0) % _RING, 1, start:]

@@ -25,7 +25,14 @@ _SPELLINGS = {
 _UNITS = {spelling: name for name, others in _SPELLINGS.items() for spelling in (name, *others)}
 
 
-def described(path: Path, array: Any, labels: list[str], sizes: Mapping[str, Size], samples: int | None = None, alpha: bool = False) -> Source:
+def described(
+    path: Path,
+    array: Any,
+    labels: list[str],
+    sizes: Mapping[str, Size],
+    samples: int | None = None,
+    alpha: bool = False,
+) -> Source:
     """`labels` names each axis, and `samples` is the axis of a pixel's colours if there is one.
 
     A size in no known unit is left out: it would only turn pixels into unnamed numbers.

@@ -11,7 +11,9 @@ from napari_linework.settings import Settings
 _SETTINGS, _SETTINGS_VERSION, _SETTINGS_BYTES = "napari-linework-settings", 1, 1 << 20
 
 
-def read_document(path: Path, kind: str, newest: int, most_bytes: int, *, unmarked: bool = False) -> dict[str, Any]:
+def read_document(
+    path: Path, kind: str, newest: int, most_bytes: int, *, unmarked: bool = False
+) -> dict[str, Any]:
     """A JSON object of this kind, without its marks. `unmarked` admits one that lacks them."""
     if (size := path.stat().st_size) > most_bytes:
         raise ValueError(f"{path} has {size:,} bytes; the limit is {most_bytes:,}")
@@ -25,7 +27,9 @@ def read_document(path: Path, kind: str, newest: int, most_bytes: int, *, unmark
     if type(version) is not int or version < 1:
         raise ValueError(f"{path} is damaged: its version is {version!r}")
     if version > newest:
-        raise ValueError(f"{path} has format version {version}, so it needs a newer napari-linework")
+        raise ValueError(
+            f"{path} has format version {version}, so it needs a newer napari-linework"
+        )
     return document
 
 

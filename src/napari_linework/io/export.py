@@ -24,7 +24,9 @@ MAX_PLANE_FILES = 100_000
 Writer = Callable[[Path], None]
 
 
-def save(path: str | os.PathLike[str], *results: Any, image: Any = None, overwrite: bool = False) -> list[Path]:
+def save(
+    path: str | os.PathLike[str], *results: Any, image: Any = None, overwrite: bool = False
+) -> list[Path]:
     """Save `Segments`, `Rectangles` or `Modes`, and return the files that were written.
 
     The end of `path` picks the format: .json (Linework's own), .csv, .gpkg, .geojson, .zip (ImageJ
@@ -34,7 +36,9 @@ def save(path: str | os.PathLike[str], *results: Any, image: Any = None, overwri
     sheets = [part if isinstance(part, Sheet) else from_results(part) for part in results]
     if not sheets:
         raise ValueError("There is nothing to save.")
-    return save_sheets(Path(path), sheets, {sheet.image: image for sheet in sheets}, overwrite)
+    return save_sheets(
+        Path(path), sheets, {sheet.image: image for sheet in sheets}, bool(overwrite)
+    )
 
 
 def check_suffix(path: Path) -> str:
@@ -43,11 +47,14 @@ def check_suffix(path: Path) -> str:
     return path.suffix.lower()
 
 
-def save_sheets(path: Path, sheets: Sequence[Sheet], images: Mapping[str, Any], overwrite: bool) -> list[Path]:
-    """`images` holds the pixels behind the sheets, by name, for overlays."""
+def save_sheets(
+    path: Path, sheets: Sequence[Sheet], images: Mapping[str, Any], overwrite: bool | Path
+) -> list[Path]:
+    """`images` holds the pixels behind the sheets, by name, for overlays. `overwrite` may be the
+    one file that it is allowed for."""
     writers = _writers(path, sheets, images)
-    if not overwrite:
-        refuse_to_overwrite(writers)
+    if overwrite is not True:
+        refuse_to_overwrite(target for target in writers if target != overwrite)
     for target, write in writers.items():
         with replacing(target) as draft:
             write(draft)
@@ -104,7 +111,9 @@ def _plane_writers(path: Path, sheets: list[Sheet], image: Any) -> dict[Path, Wr
     sizes = [first.image_shape[axis] for axis in first.other_axes] if first.image_shape else []
     count = int(np.prod(sizes))
     if count > MAX_PLANE_FILES:
-        raise ValueError(f"That would be {count:,} files, one a plane; the limit is {MAX_PLANE_FILES:,}")
+        raise ValueError(
+            f"That would be {count:,} files, one a plane; the limit is {MAX_PLANE_FILES:,}"
+        )
     stack = None
     if path.suffix.lower() == ".png":
         if image is None:
@@ -113,9 +122,17 @@ def _plane_writers(path: Path, sheets: list[Sheet], image: Any) -> dict[Path, Wr
     numbers = [frames(sheet) for sheet in sheets]
     writers: dict[Path, Writer] = {}
     for frame, index in enumerate(np.ndindex(*sizes)):
-        target = path if count == 1 else path.with_stem(f"{path.stem}_{frame:0{len(str(count - 1))}}")
+        target = (
+            path if count == 1 else path.with_stem(f"{path.stem}_{frame:0{len(str(count - 1))}}")
+        )
         here = [sheet.take(number == frame) for sheet, number in zip(sheets, numbers, strict=True)]
-        writers[target] = partial(write_yolo, sheets=here) if stack is None else partial(write_overlay, sheets=here, stack=stack, index=_index_in(stack, index, sizes))
+        writers[target] = (
+            partial(write_yolo, sheets=here)
+            if stack is None
+            else partial(
+                write_overlay, sheets=here, stack=stack, index=_index_in(stack, index, sizes)
+            )
+        )
     return writers
 
 

@@ -22,7 +22,10 @@ _CACHE_MEGABYTES = 64
 @contextmanager
 def _dataset(path: Path) -> Iterator[Any]:
     rasterio = require("rasterio", "geo")
-    with rasterio.Env(GDAL_CACHEMAX=_CACHE_MEGABYTES), rasterio.open(path, driver="GTiff") as dataset:
+    with (
+        rasterio.Env(GDAL_CACHEMAX=_CACHE_MEGABYTES),
+        rasterio.open(path, driver="GTiff") as dataset,
+    ):
         yield dataset
 
 
@@ -42,7 +45,9 @@ class _Bands:
             if self.masked:
                 # A black pixel that is 0 in one band is data; no-data is so in all of them.
                 missing = ~dataset.read_masks(self.bands, window=window).any(0)
-                pixels = np.ma.masked_array(pixels, np.broadcast_to(missing[..., None], pixels.shape))
+                pixels = np.ma.masked_array(
+                    pixels, np.broadcast_to(missing[..., None], pixels.shape)
+                )
         return pixels[..., key[2] if len(key) > 2 else 0]
 
 
@@ -59,8 +64,9 @@ def open_geotiff(path: Path) -> Source:
         if dataset.crs and not dataset.transform.is_identity:
             geo = Georeference(dataset.crs.to_wkt(), tuple(dataset.transform)[:6], shape)
             placement = Placement.plain(geo.pixel_size, ("meter",) * 2, ("y", "x"), geo)
-    opener = partial(_Bands, path, bands, "all_valid" not in flags)
-    array = FileArray(opener, shape if len(bands) == 1 else (*shape, len(bands)), dtype)
+    has_gaps = "all_valid" not in flags
+    opener = partial(_Bands, path, bands, has_gaps)
+    array = FileArray(opener, shape if len(bands) == 1 else (*shape, len(bands)), dtype, has_gaps)
     return Source(array, None if len(bands) == 1 else 2, Frame(shape, placement, (0, 1), str(path)))
 
 
@@ -68,6 +74,8 @@ def _looks_like_alpha(dataset: Any, band: int) -> bool:
     """GDAL labels any fourth byte band as alpha, near-infrared too. True alpha is all or nothing."""
     height, width = dataset.shape
     corners = {(int(height * share), int(width * share)) for share in (0.1, 0.3, 0.5, 0.7)}
-    windows = [((row, min(row + 128, height)), (col, min(col + 128, width))) for row, col in corners]
+    windows = [
+        ((row, min(row + 128, height)), (col, min(col + 128, width))) for row, col in corners
+    ]
     values = np.concatenate([dataset.read(band, window=window).ravel() for window in windows])
     return bool(np.isin(values, (0, 255, 65535)).mean() > 0.9)

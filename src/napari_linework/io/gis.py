@@ -68,10 +68,15 @@ def _in_metres(sheet: Sheet) -> Sheet:
 
 def _geometries(sheet: Sheet, crs: str) -> list[Any]:
     shapely, geo = require("shapely", "geo"), _on_map(sheet)
-    outlines = [outline(shape[:, -2:], kind) for shape, kind in zip(sheet.vertices, sheet.types, strict=True)]
+    outlines = [
+        outline(shape[:, -2:], kind)
+        for shape, kind in zip(sheet.vertices, sheet.types, strict=True)
+    ]
     if not outlines:
         return []
-    places = np.split(geo.to_map(np.concatenate(outlines), crs), np.cumsum([len(o) for o in outlines])[:-1])
+    places = np.split(
+        geo.to_map(np.concatenate(outlines), crs), np.cumsum([len(o) for o in outlines])[:-1]
+    )
     return [
         shapely.points(points[0]) if kind == "point"
         else shapely.linestrings(points) if kind in ("line", "path") or len(points) < 3
@@ -83,7 +88,13 @@ def _geometries(sheet: Sheet, crs: str) -> list[Any]:
 def _field(column: "pd.Series[Any]") -> np.ndarray:
     if column.dtype.kind in "biuf":
         return column.to_numpy(float, na_value=np.nan) if column.hasnans else column.to_numpy()
-    return np.array([None if missing else str(value) for value, missing in zip(column, column.isna(), strict=True)], object)
+    return np.array(
+        [
+            None if missing else str(value)
+            for value, missing in zip(column, column.isna(), strict=True)
+        ],
+        object,
+    )
 
 
 def _field_names(table: pd.DataFrame) -> list[str]:

@@ -58,7 +58,9 @@ def _single(reader: Callable[[Path], Source]) -> Callable[[Path, int], Source]:
 def _plain(path: Path, array: Any) -> Source:
     """An array that says nothing about its axes."""
     stack = as_stack(array)
-    labels = [str(axis) for axis in range(-len(stack.shape), 0)] + ["s"] * (stack.channel_axis is not None)
+    labels = [str(axis) for axis in range(-len(stack.shape), 0)] + ["s"] * (
+        stack.channel_axis is not None
+    )
     return described(path, array, labels, {}, stack.channel_axis, stack.has_alpha)
 
 
@@ -116,10 +118,16 @@ def _zarr(path: Path, level: int) -> Source:
     if not 0 <= level < len(datasets):
         raise ValueError(f"it has no level {level}: its levels are 0 to {len(datasets) - 1}")
     array = root[datasets[0]["path"]]
-    axes = [axis if isinstance(axis, dict) else {"name": axis} for axis in pyramid.get("axes", "tczyx")]
-    steps = datasets[0].get("coordinateTransformations", []) + pyramid.get("coordinateTransformations", [])
+    axes = [
+        axis if isinstance(axis, dict) else {"name": axis} for axis in pyramid.get("axes", "tczyx")
+    ]
+    steps = datasets[0].get("coordinateTransformations", []) + pyramid.get(
+        "coordinateTransformations", []
+    )
     scale = np.prod([np.ones(len(axes)), *(step["scale"] for step in steps if "scale" in step)], 0)
-    sizes = {axis["name"]: (size, axis.get("unit", "")) for axis, size in zip(axes, scale, strict=True)}
+    sizes = {
+        axis["name"]: (size, axis.get("unit", "")) for axis, size in zip(axes, scale, strict=True)
+    }
     labels = [axis["name"] for axis in axes]
     source = described(path, array, labels, sizes, len(labels) - 1 if labels[-1] == "c" else None)
     return source.at_level(root[datasets[level]["path"]]) if level else source

@@ -13,7 +13,11 @@ class FileArray:
     `opener` takes no arguments and returns something that can be sliced.
     """
 
-    def __init__(self, opener: Callable[[], Any], shape: tuple[int, ...], dtype: Any) -> None:
+    def __init__(
+        self, opener: Callable[[], Any], shape: tuple[int, ...], dtype: Any, has_gaps: bool = False
+    ) -> None:
+        self.has_gaps = has_gaps
+        """Whether its windows are masked where there are no data."""
         self._opener, self.shape, self.dtype = opener, tuple(shape), np.dtype(dtype)
         self._opened: Any = None
         self._lock = threading.Lock()
@@ -23,7 +27,7 @@ class FileArray:
         return len(self.shape)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FileArray, (self._opener, self.shape, self.dtype)
+        return FileArray, (self._opener, self.shape, self.dtype, self.has_gaps)
 
     def __getitem__(self, key: Any) -> Any:
         with self._lock:

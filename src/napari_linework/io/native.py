@@ -17,13 +17,24 @@ from napari_linework.sheets.sheet import MEASURED, MODES, OBSERVED, OTHER, Sheet
 
 FORMAT, VERSION = "napari-linework", 1
 MAX_BYTES = 2 << 30
-_CORNERS = {"point": (1, 1), "line": (2, 2), "rectangle": (4, 4), "ellipse": (4, 4), "path": (2, math.inf), "polygon": (2, math.inf)}
+_CORNERS = {
+    "point": (1, 1),
+    "line": (2, 2),
+    "rectangle": (4, 4),
+    "ellipse": (4, 4),
+    "path": (2, math.inf),
+    "polygon": (2, math.inf),
+}
 
 Vertices = list[list[Annotated[float, Field(ge=-1e12, le=1e12)]]]
 
 
 def write_native(path: Path, sheets: Sequence[Sheet]) -> None:
-    document = {"format": FORMAT, "version": VERSION, "layers": [_encoded(sheet) for sheet in sheets]}
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "layers": [_encoded(sheet) for sheet in sheets],
+    }
     path.write_text(json.dumps(document, allow_nan=False), encoding="ascii")
 
 
@@ -59,7 +70,11 @@ def _encoded(sheet: Sheet) -> dict[str, Any]:
 
 
 def _encoded_column(name: Any, column: "pd.Series[Any]") -> dict[str, Any]:
-    encoded = {"name": _plain(name), "dtype": str(column.dtype), "values": [_plain(value) for value in column.tolist()]}
+    encoded = {
+        "name": _plain(name),
+        "dtype": str(column.dtype),
+        "values": [_plain(value) for value in column.tolist()],
+    }
     if isinstance(column.dtype, pd.CategoricalDtype):
         encoded["categories"] = [_plain(value) for value in column.cat.categories]
         encoded["ordered"] = column.cat.ordered
@@ -83,7 +98,12 @@ def _plain(value: Any) -> Any:
 
 class _Column(BaseModel):
     name: str | int | float
-    dtype: Annotated[str, Field(pattern=r"^(?i:bool|boolean|u?int\d+|float\d+|object|str|string|category|(datetime|timedelta)64\[.*\])$")]
+    dtype: Annotated[
+        str,
+        Field(
+            pattern=r"^(?i:bool|boolean|u?int\d+|float\d+|object|str|string|category|(datetime|timedelta)64\[.*\])$"
+        ),
+    ]
     values: list[Any]
     categories: list[Any] = []
     ordered: bool = False
@@ -94,7 +114,9 @@ class _Column(BaseModel):
         values = self.values
         if self.dtype.lower().startswith("float"):
             values = [math.nan if value is None else float(value) for value in values]
-        return pd.Series(values, dtype=object if self.dtype == "str" and pd.__version__ < "3" else self.dtype)
+        return pd.Series(
+            values, dtype=object if self.dtype == "str" and pd.__version__ < "3" else self.dtype
+        )
 
 
 class _Layer(BaseModel):
@@ -122,17 +144,28 @@ class _Layer(BaseModel):
             raise ValueError("its shapes, types and features differ in number")
         for kind, shape in zip(self.types, self.vertices, strict=True):
             least, most = _CORNERS.get(kind, (1, 0))
-            if not least <= len(shape) <= most or (kind == "point") != (self.types[0] == "point") or (self.kind != OTHER and (kind == "point") != (self.kind == MODES)):
+            if (
+                not least <= len(shape) <= most
+                or (kind == "point") != (self.types[0] == "point")
+                or (self.kind != OTHER and (kind == "point") != (self.kind == MODES))
+            ):
                 raise ValueError(f"it has a {kind!r} with {len(shape)} vertices")
-        if any(not shape or {len(point) for point in shape} != {ndim} for shape in self.vertices + self.rejected):
+        if any(
+            not shape or {len(point) for point in shape} != {ndim}
+            for shape in self.vertices + self.rejected
+        ):
             raise ValueError(f"not every vertex has {ndim} coordinates")
         return self
 
     def sheet(self) -> Sheet:
-        features = pd.DataFrame({column.name: column.series() for column in self.features}, index=range(len(self.types)))
+        features = pd.DataFrame(
+            {column.name: column.series() for column in self.features}, index=range(len(self.types))
+        )
         if self.kind != OTHER:
             _check_own_columns(features, self.kind, self.next_id)
-        vertices, rejected = ([np.array(shape) for shape in shapes] for shapes in (self.vertices, self.rejected))
+        vertices, rejected = (
+            [np.array(shape) for shape in shapes] for shapes in (self.vertices, self.rejected)
+        )
         return Sheet(
             self.kind, vertices, self.types, features, self.placement, self.axes, self.image,
             self.image_shape, self.settings, rejected, self.limits, self.next_id, self.name,
@@ -140,7 +173,7 @@ class _Layer(BaseModel):
 
 
 def _check_own_columns(features: pd.DataFrame, kind: str, next_id: int) -> None:
-    for name in ("id", *MEASURED[kind], *(() if kind == MODES else ("origin",))):
+    for name in ("id", *MEASURED[kind], "origin"):
         if name not in features:
             raise ValueError(f"the feature {name!r} is missing")
     for name in ("id", *MEASURED[kind], *OBSERVED[kind]):

@@ -22,15 +22,26 @@ def write_rois(path: Path, sheets: Sequence[Sheet]) -> None:
     rois = []
     for sheet in sheets:
         labels = [sheet.placement.axis_labels[axis] for axis in sheet.other_axes]
-        rows = zip(sheet.vertices, sheet.types, sheet.features["id"], plane_indices(sheet), frames(sheet), strict=True)
+        rows = zip(
+            sheet.vertices,
+            sheet.types,
+            sheet.features["id"],
+            plane_indices(sheet),
+            frames(sheet),
+            strict=True,
+        )
         for shape, kind, number, index, frame in rows:
             points = outline(shape[:, list(sheet.axes)], kind)[:, ::-1]
             place = {"position": int(frame)} if labels else {}
             if len(labels) > 1 and set(labels) <= set("czt"):
                 place = dict.fromkeys("czt", 0) | dict(zip(labels, index.tolist(), strict=True))
             is_area = kind not in ("line", "path", "point")
-            roi = roifile.ImagejRoi.frompoints(points + 0.5 * is_area, name=f"{sheet.kind}-{number}", **place)
-            roi.roitype = roifile.ROI_TYPE["POLYGON" if is_area else {"path": "POLYLINE"}.get(kind, kind.upper())]
+            roi = roifile.ImagejRoi.frompoints(
+                points + 0.5 * is_area, name=f"{sheet.kind}-{number}", **place
+            )
+            roi.roitype = roifile.ROI_TYPE[
+                "POLYGON" if is_area else {"path": "POLYLINE"}.get(kind, kind.upper())
+            ]
             if kind == "line":
                 roi.x1, roi.y1, roi.x2, roi.y2 = points.ravel().tolist()
                 roi.n_coordinates, roi.integer_coordinates, roi.subpixel_coordinates = 0, None, None
@@ -43,7 +54,9 @@ def write_yolo(path: Path, sheets: Sequence[Sheet]) -> None:
     lines = []
     for sheet in sheets:
         if not sheet.image_shape:
-            raise ValueError("YOLO labels need the image's size. Save the image layer along with them.")
+            raise ValueError(
+                "YOLO labels need the image's size. Save the image layer along with them."
+            )
         size = np.array(sheet.image_shape)[list(sheet.axes)]
         for box in sheet.planar(4)[1]:
             corners = ((box + 0.5) / size).clip(0, 1)[:, ::-1]
@@ -51,12 +64,18 @@ def write_yolo(path: Path, sheets: Sequence[Sheet]) -> None:
     path.write_text("".join(lines), encoding="ascii")
 
 
-def write_overlay(path: Path, sheets: Sequence[Sheet], stack: Stack, index: tuple[int, ...]) -> None:
+def write_overlay(
+    path: Path, sheets: Sequence[Sheet], stack: Stack, index: tuple[int, ...]
+) -> None:
     """The shapes drawn on one plane, which is scaled to fit a screen."""
     from PIL import Image, ImageDraw
 
     picture = Image.fromarray(_thumbnail(stack, index)).convert("RGB")
-    full = np.array(sheets[0].image_shape)[list(sheets[0].axes)] if sheets[0].image_shape else np.array(stack.shape[-2:])
+    full = (
+        np.array(sheets[0].image_shape)[list(sheets[0].axes)]
+        if sheets[0].image_shape
+        else np.array(stack.shape[-2:])
+    )
     grow = max(_SMALLEST // max(picture.size), 1)
     size = np.array(picture.size) * grow
     smooth = 2 if size.max() <= _LARGEST // 2 else 1  # drawn large and reduced, for antialiasing

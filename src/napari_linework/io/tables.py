@@ -21,7 +21,11 @@ def plane_indices(sheet: Sheet) -> np.ndarray:
 def frames(sheet: Sheet) -> np.ndarray:
     """The number of each shape's plane, counted from 0 with the last axis running fastest."""
     indices = plane_indices(sheet)
-    sizes = np.array(sheet.image_shape)[sheet.other_axes] if sheet.image_shape else indices.max(0, initial=0) + 1
+    sizes = (
+        np.array(sheet.image_shape)[sheet.other_axes]
+        if sheet.image_shape
+        else indices.max(0, initial=0) + 1
+    )
     return indices @ np.cumprod([1, *sizes[:0:-1]])[::-1][: len(sizes)]
 
 
@@ -37,7 +41,9 @@ def attributes(sheet: Sheet) -> pd.DataFrame:
 
 def _beside(ours: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
     """A user's column keeps its values under another name if we need that one."""
-    return pd.concat([ours, features.rename(columns={name: f"{name} (own)" for name in ours})], axis=1)
+    return pd.concat(
+        [ours, features.rename(columns={name: f"{name} (own)" for name in ours})], axis=1
+    )
 
 
 def write_csv(path: Path, sheets: Sequence[Sheet]) -> None:
@@ -46,11 +52,16 @@ def write_csv(path: Path, sheets: Sequence[Sheet]) -> None:
     for name in table.columns[[kind.kind not in "biuf" for kind in table.dtypes]]:
         table[name] = table[name].astype(object).map(_as_text)
     # The byte-order mark is what makes Excel read µm as UTF-8.
-    table.rename(columns=_as_text).to_csv(path, index=False, encoding="utf-8-sig", errors="backslashreplace")
+    table.rename(columns=_as_text).to_csv(
+        path, index=False, encoding="utf-8-sig", errors="backslashreplace"
+    )
 
 
 def _with_vertices(sheet: Sheet) -> pd.DataFrame:
-    count = max((len(shape) for shape in sheet.vertices if len(shape) <= 4), default=2 if sheet.kind == SEGMENTS else 4)
+    count = max(
+        (len(shape) for shape in sheet.vertices if len(shape) <= 4),
+        default=2 if sheet.kind == SEGMENTS else 4,
+    )
     points = np.full((len(sheet), count, 2), np.nan)
     for corners in range(1, count + 1):
         rows, shapes = sheet.planar(corners)
@@ -66,4 +77,8 @@ def _with_vertices(sheet: Sheet) -> pd.DataFrame:
 
 def _as_text(value: Any) -> Any:
     """Keep a spreadsheet from running text as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS) else value
+    return (
+        f"'{value}"
+        if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS)
+        else value
+    )

@@ -24,24 +24,45 @@ def open_tiff(path: Path, level: int) -> Source:
         series = tiff.series[0]
         page, labels = series.keyframe, list(series.axes.lower())
         samples = labels.index("s") if "s" in labels else None
-        check_shape(tuple(n for axis, n in enumerate(series.shape) if axis != samples), page.samplesperpixel)
+        check_shape(
+            tuple(n for axis, n in enumerate(series.shape) if axis != samples), page.samplesperpixel
+        )
         _check_whole(tiff, page)
         if page.compression not in tifffile.TIFF.DECOMPRESSORS:
             require("imagecodecs", "files")
         if not 0 <= level < len(series.levels):
-            raise ValueError(f"it has no level {level}: its levels are 0 to {len(series.levels) - 1}")
+            raise ValueError(
+                f"it has no level {level}: its levels are 0 to {len(series.levels) - 1}"
+            )
         arrays = [
-            FileArray(partial(_pixels, path, number, part.nbytes <= _SMALL and part.ndim <= 2 + (samples is not None)), part.shape, part.dtype)
+            FileArray(
+                partial(
+                    _pixels,
+                    path,
+                    number,
+                    part.nbytes <= _SMALL and part.ndim <= 2 + (samples is not None),
+                ),
+                part.shape,
+                part.dtype,
+            )
             for number, part in enumerate(series.levels)
         ]
-        alpha = series.shape[-1] == 4 and labels[-1] == "s" and any(kind in _ALPHA for kind in page.extrasamples)
+        alpha = (
+            series.shape[-1] == 4
+            and labels[-1] == "s"
+            and any(kind in _ALPHA for kind in page.extrasamples)
+        )
         source = described(path, arrays[0], labels, _sizes(tiff, page), samples, alpha)
     return source.at_level(arrays[level]) if level else source
 
 
 def _check_whole(tiff: Any, page: Any) -> None:
-    ends = (start + size for start, size in zip(page.dataoffsets, page.databytecounts, strict=False))
-    too_few = len(page.dataoffsets) < page.chunked[0] or (page.compression == 1 and 0 < 8 * sum(page.databytecounts) < page.size * page.bitspersample)
+    ends = (
+        start + size for start, size in zip(page.dataoffsets, page.databytecounts, strict=False)
+    )
+    too_few = len(page.dataoffsets) < page.chunked[0] or (
+        page.compression == 1 and 0 < 8 * sum(page.databytecounts) < page.size * page.bitspersample
+    )
     if too_few or max(ends, default=0) > tiff.filehandle.size:
         raise ValueError("it is cut short: its header promises more pixels than it holds")
 
@@ -56,7 +77,12 @@ def _sizes(tiff: Any, page: Any) -> dict[str, Size]:
     if tiff.is_ome:
         images = tifffile.xml2dict(tiff.ome_metadata)["OME"]["Image"]
         pixels = (images[0] if isinstance(images, list) else images)["Pixels"]
-        names = {"x": "PhysicalSizeX", "y": "PhysicalSizeY", "z": "PhysicalSizeZ", "t": "TimeIncrement"}
+        names = {
+            "x": "PhysicalSizeX",
+            "y": "PhysicalSizeY",
+            "z": "PhysicalSizeZ",
+            "t": "TimeIncrement",
+        }
         return {
             axis: (float(pixels[name]), pixels.get(f"{name}Unit", "s" if axis == "t" else "µm"))
             for axis, name in names.items()

@@ -102,7 +102,9 @@ def _joined(blocks: tuple[Tile, ...], parts: list[Shapes], options: Options) -> 
     if len(parts) == 1:
         return parts[0]
     segments = stitch(blocks, [part.segments for part in parts], EDGES.max_gap)
-    segments = pick(segments, (segments["half"] >= options.min_length / 2) | (segments["label"] > 0.5))
+    segments = pick(
+        segments, (segments["half"] >= options.min_length / 2) | (segments["label"] > 0.5)
+    )
     if not isinstance(options, RectangleOptions):
         return Shapes(segments, NOTHING)
     found = merged([part.rectangles for part in parts])
@@ -118,8 +120,12 @@ def _across_seams(
     large = from_four_sides(sides, options, sizes)
     large = large.take(np.ptp(large.boxes, axis=1).max(1, initial=0) > 2 * _RECTANGLE_HALO - 32)
     if options.method == "auto":
-        width = np.linalg.norm(large.boxes[:, 1:3] - large.boxes[:, :2], axis=2).min(1, initial=np.inf)
-        large = large._replace(score=rough_score(large.support.mean(1), np.zeros(len(width)), width))
+        width = np.linalg.norm(large.boxes[:, 1:3] - large.boxes[:, :2], axis=2).min(
+            1, initial=np.inf
+        )
+        large = large._replace(
+            score=rough_score(large.support.mean(1), np.zeros(len(width)), width)
+        )
     found = merged([found, large])
     low, high = found.boxes.min(1), found.boxes.max(1)
     crossing = np.zeros(len(low), bool)

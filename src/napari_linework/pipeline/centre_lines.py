@@ -48,7 +48,9 @@ def find_centre_lines(job: Job) -> Lines:
     proposals, noises = _propose(job, levels)
     if not any(len(proposals.get(number, ())) for number in numbers):
         return no_lines()
-    spectra = {number: (_noise_spectrum(noises, number), banding(levels[number][0])) for number in levels}
+    spectra = {
+        number: (_noise_spectrum(noises, number), banding(levels[number][0])) for number in levels
+    }
     batches = [
         (number, lines[start : start + _BATCH])
         for number, lines in proposals.items()
@@ -80,11 +82,15 @@ def _propose(
         copy_noise(tile, edges.noise, noises[number])
         return tile.own(job.pieces(edges, RIDGES, tile, 2**number))
 
-    tasks = [(n, tile) for n, planes in levels.items() for tile in cut(planes.shape[1:], TILE, _HALO)]
+    tasks = [
+        (n, tile) for n, planes in levels.items() for tile in cut(planes.shape[1:], TILE, _HALO)
+    ]
     pieces = job.team.share(0, 0.5).map(work, tasks)
     proposals = {}
     for number in levels:
-        lines = job.join([p for p, task in zip(pieces, tasks, strict=True) if task[0] == number], RIDGES)
+        lines = job.join(
+            [p for p, task in zip(pieces, tasks, strict=True) if task[0] == number], RIDGES
+        )
         worth = (lines["votes"] + 8) * (lines["strength"] / lines["noise"]) ** 2
         proposals[number] = pick(lines, worth > 130 * 0.8**job.options.sensitivity)
     return proposals, noises
@@ -97,12 +103,20 @@ def _noise_spectrum(noises: dict[int, NDArray[np.float32]], number: int) -> Plan
     for octave in range(3):
         octave = min(octave, max(noises) - number)
         noise = noises[number + octave]
-        at = np.minimum(rows >> octave, len(noise) - 1), np.minimum(cols >> octave, noise.shape[1] - 1)
+        at = (
+            np.minimum(rows >> octave, len(noise) - 1),
+            np.minimum(cols >> octave, noise.shape[1] - 1),
+        )
         maps.append(noise[at] * 2**octave)
     return np.array(maps)
 
 
-def _fit(job: Job, pyramid: list[Planes], spectra: dict[int, tuple[Planes, tuple[float, float]]], batch: tuple[int, Lines]) -> Lines:
+def _fit(
+    job: Job,
+    pyramid: list[Planes],
+    spectra: dict[int, tuple[Planes, tuple[float, float]]],
+    batch: tuple[int, Lines],
+) -> Lines:
     number, lines = batch
     finer = max(number - 1, 0)
     lines = to_level(lines, 2 ** (number - finer))

@@ -45,7 +45,9 @@ def find_drawn(job: Job, intensity: Intensity) -> Lines:
     stroke_pieces, outline_pieces, counts = zip(*found, strict=True)
     segments = job.join(stroke_pieces, STROKES)
     if job.method.thorough:
-        segments = pick(segments, segments["votes"] >= min(_WORTH_FOLLOWING, job.options.min_length))
+        segments = pick(
+            segments, segments["votes"] >= min(_WORTH_FOLLOWING, job.options.min_length)
+        )
         follow_strokes(segments, kinds, job.gap(STROKES))
         segments = join(without_doubles(segments, segments["votes"], 3.0), job.gap(STROKES))
     segments = job.clip(segments, STROKES)

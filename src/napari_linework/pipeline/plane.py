@@ -6,8 +6,8 @@ from napari_linework.lines import Lines, no_lines
 from napari_linework.options import Options, RectangleOptions, SegmentOptions
 from napari_linework.pipeline.centre_lines import find_centre_lines
 from napari_linework.pipeline.edges import find_edges
-from napari_linework.pipeline.job import Job
 from napari_linework.pipeline.found import NOTHING, Found
+from napari_linework.pipeline.job import Job
 from napari_linework.pipeline.rectangles import find_rectangles
 from napari_linework.planes import Plane
 from napari_linework.threads import Team

@@ -25,17 +25,23 @@ def find_rectangles(job: Job, options: RectangleOptions) -> tuple[Found, Lines]:
     else:
         segments = find_edges(job)
         least = options.min_size or max(5.0, min(job.shape) / 100)  # Liu's MIS and MRS
-        found = from_four_sides(segments, options, (least, options.max_size or float(max(job.shape))))
+        found = from_four_sides(
+            segments, options, (least, options.max_size or float(max(job.shape)))
+        )
     return _inside(found, job), segments
 
 
-def from_four_sides(segments: Lines, options: RectangleOptions, sizes: tuple[float, float]) -> Found:
+def from_four_sides(
+    segments: Lines, options: RectangleOptions, sizes: tuple[float, float]
+) -> Found:
     """Liu's rectangles, which need no look at the image. The segments get their labels."""
     tolerance = _LIU_TOLERANCE + options.max_skew
     overlap = -np.inf if options.max_skew else 0.6  # slanted sides need not face each other
     graph = find_neighbours(segments, build_grid(segments, 16.0), tolerance, sizes, overlap)
     label_sides(segments, *graph)
-    boxes, support = assemble(segments, graph.partners, graph.cups, sizes, overlap, options.max_skew > 0)
+    boxes, support = assemble(
+        segments, graph.partners, graph.cups, sizes, overlap, options.max_skew > 0
+    )
     found = Found(boxes, support, support.mean(1)).take(allowed(boxes, options))
     sure, never = found.support.min(1) > _SURE_SUPPORT, np.zeros(len(found.score), bool)
     return found.take(choose(found.boxes, found.score, sure, never, never))

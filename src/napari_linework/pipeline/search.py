@@ -60,13 +60,17 @@ def search(job: Job, options: RectangleOptions) -> tuple[Found, Lines]:
 def gather(job: Job, options: RectangleOptions) -> tuple[Candidates, dict[int, Level], Lines]:
     """The candidates of all levels, the levels by their scale, and the segments."""
     levels: dict[int, Level] = {}
-    parts = [Candidates(np.empty((0, 4, 2)), np.empty((0, len(cues.WEIGHTS))), np.empty(0, np.intp))]
+    parts = [
+        Candidates(np.empty((0, 4, 2)), np.empty((0, len(cues.WEIGHTS))), np.empty(0, np.intp))
+    ]
 
     def on_level(level: Level, segments: Lines, scale: int) -> None:
         levels[scale] = level
         team = job.team.share(0.3 if scale == 1 else 0.8, 0.8)
         for boxes, table in _level_candidates(level, segments, scale, options, team):
-            parts.append(Candidates(boxes * scale + (scale - 1) / 2, table, np.full(len(boxes), scale)))
+            parts.append(
+                Candidates(boxes * scale + (scale - 1) / 2, table, np.full(len(boxes), scale))
+            )
 
     sensitivity = min(options.sensitivity + _SIDE_SENSITIVITY, 5.0)
     eager = replace(job.options, sensitivity=sensitivity, min_length=_SHORTEST_SIDE)
@@ -95,7 +99,9 @@ def _level_candidates(
 
     def screen(first: int) -> tuple[Boxes, Floats]:
         stop = min(first + _BATCH, len(sides))
-        rough, cells = propose(sides, grid, graph.partners, level.points, first, stop, least, skewed)
+        rough, cells = propose(
+            sides, grid, graph.partners, level.points, first, stop, least, skewed
+        )
         boxes = np.concatenate([rough, cells])
         support, run_on, width = glance(boxes, level.points, level.noise).T
         run_on[len(rough) :] *= support[len(rough) :] < _CELL_SUPPORT
@@ -134,7 +140,9 @@ def select(
     return kept, score[kept]
 
 
-def refine(found: Found, scales: Indices, levels: dict[int, Level], skewed: bool, batch: Indices) -> None:
+def refine(
+    found: Found, scales: Indices, levels: dict[int, Level], skewed: bool, batch: Indices
+) -> None:
     """Fit some boxes in place: at their own level, then at finer ones while those support them.
 
     If a finer level sees some sides clearly and another not at all, only blur made a rectangle of

@@ -39,7 +39,12 @@ class Tile(NamedTuple):
     @property
     def seams_in_window(self) -> Bounds:
         top, bottom, left, right = self.seams
-        return top - self.rows.start, bottom - self.rows.start, left - self.cols.start, right - self.cols.start
+        return (
+            top - self.rows.start,
+            bottom - self.rows.start,
+            left - self.cols.start,
+            right - self.cols.start,
+        )
 
     def own(self, lines: Lines) -> Lines:
         """Move lines from the window to the plane, and cut them to the core."""

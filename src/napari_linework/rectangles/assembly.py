@@ -24,7 +24,10 @@ def assemble(
 
     Mutual neighbours may also be a #, so the segments must match the sides that they make.
     """
-    boxes, support = np.empty((len(cups) * 2 * PARTNERS, 4, 2)), np.empty((len(cups) * 2 * PARTNERS, 4))
+    boxes, support = (
+        np.empty((len(cups) * 2 * PARTNERS, 4, 2)),
+        np.empty((len(cups) * 2 * PARTNERS, 4)),
+    )
     sides, square = np.empty(4, LINE), np.empty(4, LINE)
     count = 0
     for base, first, second in cups:
@@ -36,7 +39,10 @@ def assemble(
                 continue
             outward = across(segments[base], segments[lid].row, segments[lid].col) < 0
             sides[0], sides[2] = segments[base], segments[lid]
-            sides[1], sides[3] = segments[right if outward else left], segments[left if outward else right]
+            sides[1], sides[3] = (
+                segments[right if outward else left],
+                segments[left if outward else right],
+            )
             if min(sides[0].label, sides[1].label, sides[2].label, sides[3].label) <= 0.5:
                 continue
             square_up(sides, square, skewed)

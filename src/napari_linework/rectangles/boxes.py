@@ -155,6 +155,10 @@ def shared_area(first: Box, second: Box, scratch: NDArray[np.float64]) -> float:
             return 0.0
     area = 0.0
     for vertex in range(1, size - 1):
-        area += (scratch[0, vertex, 0] - scratch[0, 0, 0]) * (scratch[0, vertex + 1, 1] - scratch[0, 0, 1])
-        area -= (scratch[0, vertex, 1] - scratch[0, 0, 1]) * (scratch[0, vertex + 1, 0] - scratch[0, 0, 0])
+        area += (scratch[0, vertex, 0] - scratch[0, 0, 0]) * (
+            scratch[0, vertex + 1, 1] - scratch[0, 0, 1]
+        )
+        area -= (scratch[0, vertex, 1] - scratch[0, 0, 1]) * (
+            scratch[0, vertex + 1, 0] - scratch[0, 0, 0]
+        )
     return abs(area) / 2

@@ -50,7 +50,14 @@ class Cues(NamedTuple):
 
 # Fitted by `benchmarks/fit_score.py`. A box is a rectangle if its score is above 0.
 WEIGHTS = Cues(
-    support=18.7, turn=-57.1, size=3.8, run_on=-20.0, hollow=-26.8, distinct=6.0, shadow=-4.5, coarse=-3.5
+    support=18.7,
+    turn=-57.1,
+    size=3.8,
+    run_on=-20.0,
+    hollow=-26.8,
+    distinct=6.0,
+    shadow=-4.5,
+    coarse=-3.5,
 )
 BIAS = -18.4
 SUPPORT, TURN, SIZE, RUN_ON, HOLLOW, DISTINCT, SHADOW, COARSE = range(len(WEIGHTS))
@@ -150,7 +157,9 @@ def _steps(sides: Lines, planes: Planes, steps: Floats) -> None:
         for plane in range(len(planes)):
             total = 0.0
             for sample in range(6):
-                total += step_across(line, planes, plane, 0.15 * line.half * (2 * sample - 5), -_ASIDE)
+                total += step_across(
+                    line, planes, plane, 0.15 * line.half * (2 * sample - 5), -_ASIDE
+                )
             steps[side, plane] = total / 6
 
 
@@ -198,14 +207,18 @@ def _distinct(box: Box, sides: Lines, planes: Planes, inside: Floats, strength: 
         for plane in range(len(planes)):
             outside = 0.0
             for sample in range(4):
-                outside += value_at(line, planes, plane, 0.22 * line.half * (2 * sample - 3), 3.75) / 4
+                outside += (
+                    value_at(line, planes, plane, 0.22 * line.half * (2 * sample - 3), 3.75) / 4
+                )
             squares += (outside - inside[plane]) ** 2
         least = min(least, squares)
     return min(math.log(max(math.sqrt(least) / (2.5 * strength), 0.8)), 1.0)
 
 
 @helper
-def _steps_beyond(sides: Lines, planes: Planes, steps: Floats, width: float, strength: float) -> float:
+def _steps_beyond(
+    sides: Lines, planes: Planes, steps: Floats, width: float, strength: float
+) -> float:
     """How much of the step across each side remains past its ends."""
     total = 0.0
     for side, line in enumerate(sides):
@@ -215,7 +228,9 @@ def _steps_beyond(sides: Lines, planes: Planes, steps: Floats, width: float, str
                 power += steps[side, plane] ** 2
                 for sample in range(3):
                     beyond = way * _past_corner(line, sample, width)
-                    remains += steps[side, plane] * step_across(line, planes, plane, beyond, -_ASIDE) / 3
+                    remains += (
+                        steps[side, plane] * step_across(line, planes, plane, beyond, -_ASIDE) / 3
+                    )
             total += min(max(remains / power, 0.0), 1.0)
     return total / 8
 

@@ -17,7 +17,14 @@ from napari_linework.edge_map import (
     weakest_point,
 )
 from napari_linework.lines import LINE, Line, Lines, across, along, point_at, set_span, tilt
-from napari_linework.rectangles.boxes import Box, Boxes, intersect_sides, set_side, side_length, square_up
+from napari_linework.rectangles.boxes import (
+    Box,
+    Boxes,
+    intersect_sides,
+    set_side,
+    side_length,
+    square_up,
+)
 
 Points = NDArray[np.int32]
 Trace = NDArray[np.float64]
@@ -72,7 +79,9 @@ def _centre_on_stroke(box: Box, points: Points, sides: Lines, twins: Lines, trac
         if line.polarity:
             fit_side(twins[side], points, reach, 32, -int(line.polarity), trace)
         twin = twins[side]
-        alike = 0.6 < twin.strength / (line.strength + 1e-9) < 1.67 and twin.score > 0.7 * line.score
+        alike = (
+            0.6 < twin.strength / (line.strength + 1e-9) < 1.67 and twin.score > 0.7 * line.score
+        )
         twin.label = line.polarity != 0 and alike and twin.votes > 0.5 * line.votes
         found += int(twin.label)
     if found >= 3:
@@ -97,7 +106,9 @@ def fit_sides(
     for side in range(4):
         set_side(sides[side], box, side)
         sides[side].noise = noise_at(noise, sides[side].row, sides[side].col)
-        fit_side(sides[side], points, min(reach, 0.4 * side_length(box, side ^ 1)), samples, 0, trace)
+        fit_side(
+            sides[side], points, min(reach, 0.4 * side_length(box, side ^ 1)), samples, 0, trace
+        )
         if sides[side].score < least:
             return False
     return True
@@ -116,7 +127,9 @@ def fit_side(line: Line, points: Points, reach: float, most: int, only: int, tra
     signed = _collect(line, points, half, reach, samples, trace)
     totals = 0.0
     for sample in range(samples):
-        totals += _weight(trace, 1, sample, line.noise, reach) - _weight(trace, 0, sample, line.noise, reach)
+        totals += _weight(trace, 1, sample, line.noise, reach) - _weight(
+            trace, 0, sample, line.noise, reach
+        )
     sign = int((only or totals) > 0)
     tolerance = min(0.9 + 0.015 * half, 2.0)
     shift = slope = total = middle = spread = 0.0
@@ -146,7 +159,9 @@ def fit_side(line: Line, points: Points, reach: float, most: int, only: int, tra
             error = trace[kind, sample, 1] - shift - slope * trace[kind, sample, 0]
             size = trace[kind, sample, 2]
             if size > 0 and abs(error) < tolerance:
-                best = max(best, min(size / (_CLEAR * line.noise), 1.0) * (1.0 if kind == sign else 0.7))
+                best = max(
+                    best, min(size / (_CLEAR * line.noise), 1.0) * (1.0 if kind == sign else 0.7)
+                )
                 if kind == sign:
                     strength, squares, count = strength + size, squares + error**2, count + 1
         support += best
@@ -163,13 +178,17 @@ def _weight(trace: Trace, sign: int, sample: int, noise: float, reach: float) ->
 
 
 @helper
-def _record(trace: Trace, sign: int, sample: int, values: tuple[float, float, float, float]) -> None:
+def _record(
+    trace: Trace, sign: int, sample: int, values: tuple[float, float, float, float]
+) -> None:
     for column in range(4):
         trace[sign, sample, column] = values[column]
 
 
 @helper
-def _collect(line: Line, points: Points, half: float, reach: float, samples: int, trace: Trace) -> int:
+def _collect(
+    line: Line, points: Points, half: float, reach: float, samples: int, trace: Trace
+) -> int:
     """Fill `trace` with the best point of each polarity across the line at each sample.
 
     A point with no sign goes to both. Returns how many more points have a sign than have none.

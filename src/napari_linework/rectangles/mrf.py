@@ -41,7 +41,11 @@ def label_sides(
     for index in range(count):
         for slot in range(2 * PARTNERS):
             end, rank = divmod(slot, PARTNERS)
-            terms[size, 0], terms[size, 1], terms[size, 2] = index, partners[index, end, rank], count
+            terms[size, 0], terms[size, 1], terms[size, 2] = (
+                index,
+                partners[index, end, rank],
+                count,
+            )
             weights[size] = 0.25 / 2 * affinity[index, end, rank]  # both segments list the corner
             size += affinity[index, end, rank] > _FAINT
     for base, first, second in cups:

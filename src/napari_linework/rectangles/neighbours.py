@@ -63,7 +63,9 @@ def _corners(
             row, col = point_at(line, tip, 0.0)
             reach = min(max(line.half, 5.0), _FARTHEST)
             distances[:] = np.inf
-            for slot in range(gather(grid, line, tip, tip, reach + 6, 2 * index + end, visits, near, 0)):
+            for slot in range(
+                gather(grid, line, tip, tip, reach + 6, 2 * index + end, visits, near, 0)
+            ):
                 other = segments[near[slot]]
                 if abs(cosine(line, other)) > max_cosine:
                     continue
@@ -85,7 +87,9 @@ def _corners(
 @helper
 def are_opposite(first: Line, second: Line, least: float, most: float, overlap: float) -> bool:
     """Liu's test of parallel neighbours. The distance is taken both ways, to be symmetric."""
-    distance = abs(across(first, second.row, second.col)) + abs(across(second, first.row, first.col))
+    distance = abs(across(first, second.row, second.col)) + abs(
+        across(second, first.row, first.col)
+    )
     start, stop = shadow(first, second)
     shared = min(stop, first.half) - max(start, -first.half)
     return (

@@ -20,7 +20,11 @@ _CORNER = 1.5
 
 @kernel
 def polish(
-    boxes: Boxes, filled: NDArray[np.bool_], planes: Planes, trust: NDArray[np.float32], skewed: bool
+    boxes: Boxes,
+    filled: NDArray[np.bool_],
+    planes: Planes,
+    trust: NDArray[np.float32],
+    skewed: bool,
 ) -> None:
     """Refit the `filled` boxes in place. `trust` weighs the planes."""
     sides, square = np.empty(4, LINE), np.empty(4, LINE)
@@ -38,7 +42,9 @@ def polish(
 
 
 @helper
-def _polish_side(line: Line, planes: Planes, trust: NDArray, profiles: NDArray, colour: NDArray) -> None:
+def _polish_side(
+    line: Line, planes: Planes, trust: NDArray, profiles: NDArray, colour: NDArray
+) -> None:
     half = max(line.half - _CORNER, 0.5 * line.half)
     samples = min(int(2 * half / _BINS) + 1, _SAMPLES)
     profiles[:] = 0

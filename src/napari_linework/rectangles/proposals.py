@@ -6,7 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework.compiled import helper, kernel, routine
-from napari_linework.edge_map import F32, faces, fetch, heading_of, pixel_index, strength_of, weakest_point
+from napari_linework.edge_map import (
+    F32,
+    faces,
+    fetch,
+    heading_of,
+    pixel_index,
+    strength_of,
+    weakest_point,
+)
 from napari_linework.lines import LINE, Line, Lines, across, along, cosine, point_at, shadow, sine
 from napari_linework.rectangles.boxes import Boxes, set_box
 from napari_linework.rectangles.neighbours import PARTNERS, meeting_point
@@ -53,24 +61,36 @@ def propose(
         for slot in range(2 * PARTNERS):
             partner = partners[index, slot // PARTNERS, slot % PARTNERS]
             if partner >= 0 and _worth_trying(segments, partners, index, partner, slot % PARTNERS):
-                count = _from_corner(segments[partner], line, points, least, skewed, votes, boxes, count)
+                count = _from_corner(
+                    segments[partner], line, points, least, skewed, votes, boxes, count
+                )
         reach = min(5 * line.half, _WIDEST_PAIR)
-        found = gather(grid, line, 0.0, 0.0, max(reach, min(line.half, 24.0)), 3 * index, visits, near, 0)
+        found = gather(
+            grid, line, 0.0, 0.0, max(reach, min(line.half, 24.0)), 3 * index, visits, near, 0
+        )
         _best_opposites(segments, line, near[:found], least, reach, opposite, merits)
         for side in range(2):
             for rank in range(_PAIRS):
                 if merits[side, rank] > 0:
-                    count = _from_pair(line, segments[opposite[side, rank]], points, least, votes, boxes, count)
+                    count = _from_pair(
+                        line, segments[opposite[side, rank]], points, least, votes, boxes, count
+                    )
             if merits[side, 0] > 0:
                 other, visit = segments[opposite[side, 0]], 3 * index + 1 + side
-                rungs = _cells_between(segments, grid, line, other, visit, visits, near, least, cells, rungs)
+                rungs = _cells_between(
+                    segments, grid, line, other, visit, visits, near, least, cells, rungs
+                )
             elif line.score > -1.6:
-                count = _from_side(line, 2.0 * side - 1, points, least, votes, twin[0], boxes, count)
+                count = _from_side(
+                    line, 2.0 * side - 1, points, least, votes, twin[0], boxes, count
+                )
     return boxes[:count], cells[:rungs]
 
 
 @helper
-def _worth_trying(segments: Lines, partners: NDArray[np.int32], arm: int, rail: int, rank: int) -> bool:
+def _worth_trying(
+    segments: Lines, partners: NDArray[np.int32], arm: int, rail: int, rank: int
+) -> bool:
     """The MRF's labels decide how many of a segment's corners are tried, and from both arms or one."""
     if min(segments[arm].label, segments[rail].label) > 0.5:
         return rank < 2
@@ -143,7 +163,10 @@ def _cells_between(
         if length >= least:
             row, col = point_at(line, start, 0.0)
             span = meeting_point(rung, other) - meeting_point(rung, line)
-            u, v = (length * line.d_row, length * line.d_col), (span * rung.d_row, span * rung.d_col)
+            u, v = (
+                (length * line.d_row, length * line.d_col),
+                (span * rung.d_row, span * rung.d_col),
+            )
             set_box(boxes[count], row, col, u[0], u[1], v[0], v[1])
             count += 1
     return count
@@ -151,17 +174,31 @@ def _cells_between(
 
 @helper
 def _from_side(
-    line: Line, way: float, points: Points, least: float, votes: NDArray, twin: Line, boxes: Boxes, count: int
+    line: Line,
+    way: float,
+    points: Points,
+    least: float,
+    votes: NDArray,
+    twin: Line,
+    boxes: Boxes,
+    count: int,
 ) -> int:
     """Look for the opposite side on one side of a segment that has no partner there."""
     span = 2 * line.half * line.d_row, 2 * line.half * line.d_col
     origin, normal = point_at(line, -line.half, 0.0), (way * line.d_col, -way * line.d_row)
     farthest = min(4 * line.half + 4, _WIDEST_PAIR)
-    width = _scan(points, origin, span, normal, least, least, farthest, line.strength, line.noise, votes)[0]
+    width = _scan(
+        points, origin, span, normal, least, least, farthest, line.strength, line.noise, votes
+    )[0]
     if width < 0:
         return count
     twin.row, twin.col = point_at(line, 0.0, way * width)
-    twin.d_row, twin.d_col, twin.half, twin.strength = line.d_row, line.d_col, line.half, line.strength
+    twin.d_row, twin.d_col, twin.half, twin.strength = (
+        line.d_row,
+        line.d_col,
+        line.half,
+        line.strength,
+    )
     return _from_pair(line, twin, points, least, votes, boxes, count)
 
 
@@ -178,11 +215,15 @@ def _from_pair(
     strength, slack = min(line.strength, other.strength), 3 + 0.7 * abs(width)
     inner = max(min(stop, line.half), 0.0) * 0.5
     expected = min(max(stop, line.half), 3 * line.half)
-    highs = _scan(points, origin, span, u, inner, expected, expected + slack, strength, line.noise, votes)
+    highs = _scan(
+        points, origin, span, u, inner, expected, expected + slack, strength, line.noise, votes
+    )
     inner = max(min(-start, line.half), 0.0) * 0.5
     expected = min(max(-start, line.half), 3 * line.half)
     back = -u[0], -u[1]
-    lows = _scan(points, origin, span, back, inner, expected, expected + slack, strength, line.noise, votes)
+    lows = _scan(
+        points, origin, span, back, inner, expected, expected + slack, strength, line.noise, votes
+    )
     for low in lows:
         for high in highs:
             if min(low, high) >= 0 and low + high >= least:
@@ -222,14 +263,20 @@ def _from_corner(
         probe = min(length, 3 * height)
         span, slack = (probe * u[0], probe * u[1]), 3 + 0.6 * min(probe, 1.5 * height)
         nearest = max(0.7 * height, least)
-        for width in _scan(points, origin, span, v, nearest, height, height + slack, strength, arm.noise, votes):
+        for width in _scan(
+            points, origin, span, v, nearest, height, height + slack, strength, arm.noise, votes
+        ):
             if width < 0:
                 continue
             span, slack = (width * v[0], width * v[1]), 3 + 0.6 * min(width, 1.5 * length)
             nearest = least if length < 4 * width else 0.6 * length
-            for end in _scan(points, origin, span, u, nearest, length, length + slack, strength, arm.noise, votes):
+            for end in _scan(
+                points, origin, span, u, nearest, length, length + slack, strength, arm.noise, votes
+            ):
                 if end >= 0:
-                    set_box(boxes[count], origin[0], origin[1], end * u[0], end * u[1], span[0], span[1])
+                    set_box(
+                        boxes[count], origin[0], origin[1], end * u[0], end * u[1], span[0], span[1]
+                    )
                     count += 1
     return count
 
@@ -261,7 +308,10 @@ def _scan(
     for slot in range(blocks * _BLOCK + 6):
         votes[0, slot] = votes[1, slot] = 0
     samples = min(max(int(math.sqrt(span[0] ** 2 + span[1] ** 2) / 2.5), 4), _MOST_SAMPLES)
-    heading, weakest = heading_of(span[1], -span[0]), weakest_point(max(1.5 * noise, 0.1 * strength))
+    heading, weakest = (
+        heading_of(span[1], -span[0]),
+        weakest_point(max(1.5 * noise, 0.1 * strength)),
+    )
     down, right, gain = F32(_STEP * way[0]), F32(_STEP * way[1]), F32(2 / strength)
     found = votes[2].view(np.int32)
     for block in range(blocks):
@@ -300,4 +350,8 @@ def _scan(
 def _blurred(votes: NDArray[np.float32], slot: int) -> float:
     at = np.uintp(slot)
     inner = votes[at + np.uintp(1)] + votes[at + np.uintp(3)]
-    return votes[at + np.uintp(2)] + F32(0.85) * inner + F32(0.45) * (votes[at] + votes[at + np.uintp(4)])
+    return (
+        votes[at + np.uintp(2)]
+        + F32(0.85) * inner
+        + F32(0.45) * (votes[at] + votes[at + np.uintp(4)])
+    )

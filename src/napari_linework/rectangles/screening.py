@@ -4,9 +4,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework.compiled import helper, kernel
-from napari_linework.edge_map import F32, faces, fetch, heading_of, noise_at, pixel_index, strength_of
+from napari_linework.edge_map import (
+    F32,
+    faces,
+    fetch,
+    heading_of,
+    noise_at,
+    pixel_index,
+    strength_of,
+)
 from napari_linework.lines import LINE, Line
-from napari_linework.rectangles.boxes import Box, Boxes, copy_box, overall_support, set_side, side_length
+from napari_linework.rectangles.boxes import (
+    Box,
+    Boxes,
+    copy_box,
+    overall_support,
+    set_side,
+    side_length,
+)
 
 Floats = NDArray[np.float64]
 
@@ -47,7 +62,10 @@ def _probe(line: Line, points: NDArray[np.int32], step: float, found: NDArray[np
     fetched = found.view(np.int32)
     for probe in range(len(_ASIDE)):
         position, aside = _PLACE[probe] * half + _BEYOND[probe] * step, _ASIDE[probe]
-        at_row, at_col = row + position * d_row + aside * d_col, col + position * d_col - aside * d_row
+        at_row, at_col = (
+            row + position * d_row + aside * d_col,
+            col + position * d_col - aside * d_row,
+        )
         fetched[probe] = pixel_index(points, at_row, at_col)
     fetch(points, fetched, len(_ASIDE))
     for probe in range(len(_ASIDE)):

@@ -16,7 +16,9 @@ _SAME = 0.6
 _CELL = 16.0
 
 
-def choose(boxes: Boxes, merit: Floats, sure: Flags, cells: Flags, framed: Flags) -> NDArray[np.intp]:
+def choose(
+    boxes: Boxes, merit: Floats, sure: Flags, cells: Flags, framed: Flags
+) -> NDArray[np.intp]:
     """Take the `cells` of grids, then other boxes by falling merit, unless they overlap one taken.
 
     Two `sure` boxes may nest or cross if they have no side in common. A `framed` box, whose sides
@@ -63,7 +65,9 @@ def _extent(line: Line, other: Line) -> tuple[float, float]:
 
 
 @kernel
-def _choose(boxes: Boxes, axes: Lines, grid: Grid, sure: Flags, cells: Flags, framed: Flags) -> Flags:
+def _choose(
+    boxes: Boxes, axes: Lines, grid: Grid, sure: Flags, cells: Flags, framed: Flags
+) -> Flags:
     """A box finds those whose axes come near its own, which are all that it overlaps unless they
     are far wider. So a box that is taken strikes out later ones, and is also checked by them."""
     free = np.ones(len(boxes), np.bool_)
@@ -76,7 +80,9 @@ def _choose(boxes: Boxes, axes: Lines, grid: Grid, sure: Flags, cells: Flags, fr
         found = gather(grid, line, -line.half, line.half, margin, index, visits, near, 0)
         for striking in (False, True):
             for other in near[:found]:
-                if not (free[index] and free[other] and other != index and (other > index) == striking):
+                if not (
+                    free[index] and free[other] and other != index and (other > index) == striking
+                ):
                     continue
                 length, width = _extent(line, axes[other])
                 if abs(along(line, axes[other].row, axes[other].col)) > line.half + length:
@@ -89,7 +95,9 @@ def _choose(boxes: Boxes, axes: Lines, grid: Grid, sure: Flags, cells: Flags, fr
                 if shared <= _OVERLAP * min(areas):
                     continue
                 if cells[first] and areas[1] > 1.5 * areas[0]:
-                    free[second] = framed[second] and not _cell_beside(axes, cells, near[:found], second)
+                    free[second] = framed[second] and not _cell_beside(
+                        axes, cells, near[:found], second
+                    )
                     continue
                 free[second] = (
                     sure[first]
@@ -122,8 +130,13 @@ def _share_a_side(first: Box, second: Box, sides: Lines) -> bool:
         for other_side in range(4):
             set_side(other, second, other_side)
             start, stop = shadow(line, other)
-            shared, shorter = min(stop, line.half) - max(start, -line.half), min(line.half, other.half)
-            apart = min(abs(across(line, other.row, other.col)), abs(across(other, line.row, line.col)))
+            shared, shorter = (
+                min(stop, line.half) - max(start, -line.half),
+                min(line.half, other.half),
+            )
+            apart = min(
+                abs(across(line, other.row, other.col)), abs(across(other, line.row, line.col))
+            )
             if cosine(line, other) > 0.98 and shared > shorter and apart < 4 + 0.04 * shorter:
                 return True
     return False
@@ -140,7 +153,9 @@ def _grid_cells(boxes: Boxes, axes: Lines, grid: Grid) -> Flags:
             visit, slack = sweep * len(axes) + index, 2.5 + 0.04 * line.width
             margin = (1.5 if sweep else 0.5) * line.width + _CELL
             in_row = in_column = False
-            for other in near[: gather(grid, line, -line.half, line.half, margin, visit, visits, near, 0)]:
+            for other in near[
+                : gather(grid, line, -line.half, line.half, margin, visit, visits, near, 0)
+            ]:
                 rival = axes[other]
                 if abs(cosine(line, rival) * sine(line, rival)) > 0.06:
                     continue
@@ -150,7 +165,10 @@ def _grid_cells(boxes: Boxes, axes: Lines, grid: Grid) -> Flags:
                 same_row = aside + abs(width - line.width / 2) < slack
                 same_column = ahead + abs(length - line.half) < slack
                 if sweep == 0:
-                    within = ahead + length < line.half + slack and aside + width < line.width / 2 + slack
+                    within = (
+                        ahead + length < line.half + slack
+                        and aside + width < line.width / 2 + slack
+                    )
                     smaller = length * width < 0.35 * line.half * line.width
                     if within and smaller and (same_row or same_column):
                         whole[index] = False

@@ -124,7 +124,9 @@ def trim_doubles(segments: Lines, order: NDArray[np.intp], grid: Grid, max_gap: 
                         stop = min(stop, low)
         if stop - start > 0.5 * line.half and covered < 1.5 * line.half:
             kept[index] = True
-            line.votes *= max(min(stop - start, 2 * line.half - shared), 0.2 * line.half) / (2 * line.half)
+            line.votes *= max(min(stop - start, 2 * line.half - shared), 0.2 * line.half) / (
+                2 * line.half
+            )
             set_span(line, start, stop)
     return kept
 

@@ -62,7 +62,9 @@ def _end(planes: Planes, line: Line, step: NDArray[np.float32], power: float, wa
     for beyond in range(_MAX_EXTENSION + 1):
         share = 0.0
         for plane in range(len(planes)):
-            share += step[plane] * step_across(line, planes, plane, way * (line.half + beyond), _ASIDE)
+            share += step[plane] * step_across(
+                line, planes, plane, way * (line.half + beyond), _ASIDE
+            )
         share /= power
         if share < 0.5:
             return line.half + beyond - (0.5 - share) / (previous - share)

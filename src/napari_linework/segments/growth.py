@@ -34,7 +34,11 @@ def _tangent_pixels() -> NDArray[np.int8]:
     """For each heading, the two pixels astride its tangent at 2 and 3 steps either way."""
     tangents = NORMALS[:128, ::-1] * [1, -1]
     places = (tangents / abs(tangents).max(1, keepdims=True))[:, None] * [[-3], [-2], [2], [3]]
-    return np.stack([np.floor(places + 1e-6), np.ceil(places - 1e-6)], 2).reshape(128, 8, 2).astype(np.int8)
+    return (
+        np.stack([np.floor(places + 1e-6), np.ceil(places - 1e-6)], 2)
+        .reshape(128, 8, 2)
+        .astype(np.int8)
+    )
 
 
 _TANGENT_PIXELS = _tangent_pixels()
@@ -69,7 +73,15 @@ def grow_pieces(edges: EdgeMap, growth: Growth) -> Lines:
 
 
 @kernel
-def _seeds(points: Points, noise: NDArray[np.float32], threshold: float, spacing: int, turn: int, company: int, found: Points) -> Points:
+def _seeds(
+    points: Points,
+    noise: NDArray[np.float32],
+    threshold: float,
+    spacing: int,
+    turn: int,
+    company: int,
+    found: Points,
+) -> Points:
     """Put in `found` the strong points where lines cross a lattice; return their order by strength."""
     height, width = points.shape
     ranks = np.empty(len(found), np.uint16)
@@ -83,7 +95,9 @@ def _seeds(points: Points, noise: NDArray[np.float32], threshold: float, spacing
             for col in range(0, width, 1 if steep else spacing):
                 point = points[np.uintp(row), np.uintp(col)]
                 found[count, 0], found[count, 1], ranks[count] = row, col, 255 - (point >> 23)
-                count += np.uintp((point >= limits[np.uintp(col)]) & (runs_along_rows(point) != steep))
+                count += np.uintp(
+                    (point >= limits[np.uintp(col)]) & (runs_along_rows(point) != steep)
+                )
     if not company:
         return counting_order(ranks[:count], 256)
     flat, kept, offsets = points.reshape(-1), np.uintp(0), np.empty((8, 128), np.int32)
@@ -171,7 +185,9 @@ def _grow(
     normal_row, normal_col = NORMALS[heading, 0], NORMALS[heading, 1]
     level = abs(normal_row) > abs(normal_col)  # u is the column
     u_stride, v_stride = (1, width) if level else (width, 1)
-    u_seed, v_seed, u_size, v_size = (col, row, width, height) if level else (row, col, height, width)
+    u_seed, v_seed, u_size, v_size = (
+        (col, row, width, height) if level else (row, col, height, width)
+    )
     normal_u, normal_v = (normal_col, normal_row) if level else (normal_row, normal_col)
     side = F32(1) if normal_v > 0 else F32(-1)
     slope = seed_slope = F32(-normal_u / normal_v)
@@ -199,7 +215,9 @@ def _grow(
                     missed += 1
                     continue
             v, at = v + move, at + move * v_stride
-            found = F32(v) + offset_of(point) * (F32(1) if runs_along_rows(point) == level else -slope)
+            found = F32(v) + offset_of(point) * (
+                F32(1) if runs_along_rows(point) == level else -slope
+            )
             if abs(found - expected) > reach:
                 missed += 1
                 continue

@@ -10,7 +10,19 @@ import math
 import numpy as np
 
 from napari_linework.compiled import helper, kernel
-from napari_linework.lines import LINE, Line, Lines, across, along, cosine, heaviest_first, set_span, shadow, sine, tilt
+from napari_linework.lines import (
+    LINE,
+    Line,
+    Lines,
+    across,
+    along,
+    cosine,
+    heaviest_first,
+    set_span,
+    shadow,
+    sine,
+    tilt,
+)
 from napari_linework.spatial import Grid, Indices, build_grid, gather, new_search
 
 _CELL = 16.0
@@ -39,7 +51,9 @@ def hough_distance_squared(line: Line, vote: Line) -> float:
     """The mean square distance of the vote's extent from the line; infinite if they face apart."""
     rho, theta = across(line, vote.row, vote.col), sine(line, vote)
     opposed = (cosine(line, vote) < 0) & (line.polarity * vote.polarity > 0)
-    return np.inf if opposed | (abs(theta) > _MAX_SINE) else rho * rho + (theta * vote.half) ** 2 / 3
+    return (
+        np.inf if opposed | (abs(theta) > _MAX_SINE) else rho * rho + (theta * vote.half) ** 2 / 3
+    )
 
 
 @kernel

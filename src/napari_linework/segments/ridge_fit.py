@@ -191,7 +191,13 @@ def _cross_section(
 
 @helper
 def _follow(
-    line: Line, planes: Planes, filters: Floats, heights: Floats, moments: Floats, streak: float, max_gap: float
+    line: Line,
+    planes: Planes,
+    filters: Floats,
+    heights: Floats,
+    moments: Floats,
+    streak: float,
+    max_gap: float,
 ) -> float:
     """Move the ends to where the line stops, refit its axis, and return its significance in
     standard deviations."""
@@ -242,7 +248,9 @@ def _follow(
 
 
 @helper
-def _significance(heights: Floats, width: float, typical: float, noise: float, streak: float) -> float:
+def _significance(
+    heights: Floats, width: float, typical: float, noise: float, streak: float
+) -> float:
     """The mean height over its standard error, which the line's own unevenness adds to.
 
     A row of specks is more uneven than noise explains. So is a fading line, which can still pass on

@@ -12,7 +12,10 @@ Bounds = tuple[float, float, float, float]
 
 @helper
 def _reaches(line: Line, bounds: Bounds, margin: float) -> bool:
-    rise, run = (line.half + margin) * abs(line.d_row) + 2, (line.half + margin) * abs(line.d_col) + 2
+    rise, run = (
+        (line.half + margin) * abs(line.d_row) + 2,
+        (line.half + margin) * abs(line.d_col) + 2,
+    )
     return (
         (line.row - rise < bounds[0])
         | (line.row + rise > bounds[1])
@@ -28,14 +31,18 @@ def worth_keeping(
     """Gather at the front those that are good enough, or that may yet become so across a seam."""
     count = 0
     for line in segments:
-        if (line.score >= least_score) & (2 * line.half >= least_length) | _reaches(line, bounds, gap):
+        if (line.score >= least_score) & (2 * line.half >= least_length) | _reaches(
+            line, bounds, gap
+        ):
             segments[count] = line
             count += 1
     return segments[:count]
 
 
 @kernel
-def on_seam_modes(segments: Lines, bounds: Bounds, reach: float, first_mode: int) -> NDArray[np.bool_]:
+def on_seam_modes(
+    segments: Lines, bounds: Bounds, reach: float, first_mode: int
+) -> NDArray[np.bool_]:
     """Which segments have a mode that comes within `reach` of a seam.
 
     The modes, which count from 0, are renumbered to count from `first_mode`.

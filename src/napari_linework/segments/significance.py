@@ -44,11 +44,16 @@ def add_chain_support(segments: Lines, grid: Grid) -> None:
         for side, way in enumerate((-1.0, 1.0)):
             end, best = way * line.half, 0.0
             row, col = point_at(line, end, 0.0)
-            for slot in range(gather(grid, line, end, end, reach, 2 * index + side, visits, near, 0)):
+            for slot in range(
+                gather(grid, line, end, end, reach, 2 * index + side, visits, near, 0)
+            ):
                 other = segments[near[slot]]
                 forward = way * cosine(line, other)
                 start_row, start_col = point_at(other, -math.copysign(other.half, forward), 0.0)
-                alike = 0.5 < other.width / line.width < 2 and 0.4 < other.contrast / line.contrast < 2.5
+                alike = (
+                    0.5 < other.width / line.width < 2
+                    and 0.4 < other.contrast / line.contrast < 2.5
+                )
                 joined = math.hypot(start_row - row, start_col - col) < reach
                 if near[slot] != index and abs(forward) > 0.6 and alike and joined:
                     best = max(best, own[near[slot]] ** 2 - _BEND_COST)

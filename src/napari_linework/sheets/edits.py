@@ -15,6 +15,7 @@ from napari_linework.sheets.sheet import (
     RECTANGLES,
     SHAPE_TYPES,
     Sheet,
+    stacked,
 )
 
 
@@ -45,16 +46,26 @@ def reshaped(sheet: Sheet, shapes: Mapping[int, tuple[Floats, str]]) -> Sheet:
     features.loc[detected, "origin"] = EDITED
     _forget_observations(features, sheet.kind, rows)
     rejected = _rejecting(sheet, detected)
-    return replace(sheet, vertices=vertices, types=types, features=features, rejected=rejected).measured()
+    return replace(
+        sheet, vertices=vertices, types=types, features=features, rejected=rejected
+    ).measured()
 
 
-def added(sheet: Sheet, vertices: Sequence[Floats], types: Sequence[str], features: pd.DataFrame, origin: str = MANUAL) -> Sheet:
+def added(
+    sheet: Sheet,
+    vertices: Sequence[Floats],
+    types: Sequence[str],
+    features: pd.DataFrame,
+    origin: str = MANUAL,
+) -> Sheet:
     """Append shapes, with new ids. Of their `features`, only the user's own columns count."""
     ids = sheet.next_id + np.arange(len(vertices))
     features = features.reset_index(drop=True).assign(id=ids, origin=origin)
     _forget_observations(features, sheet.kind, range(len(features)))
     points = [np.asarray(shape, float) for shape in vertices]
-    new = replace(sheet, vertices=points, types=list(types), features=features, next_id=int(ids[-1]) + 1)
+    new = replace(
+        sheet, vertices=points, types=list(types), features=features, next_id=int(ids[-1]) + 1
+    )
     return sheet.plus(new.measured())
 
 
@@ -87,7 +98,9 @@ def merged(sheet: Sheet, rows: Sequence[int]) -> Sheet:
         (top, left), (bottom, right) = (points @ frame.T).min(0), (points @ frame.T).max(0)
         whole = np.array([[top, left], [bottom, left], [bottom, right], [top, right]]) @ frame
     else:
-        spread = np.concatenate([np.linspace(s[0], s[-1], 2 + int(lengths(s[-1] - s[0]))) for s in shapes])
+        spread = np.concatenate(
+            [np.linspace(s[0], s[-1], 2 + int(lengths(s[-1] - s[0]))) for s in shapes]
+        )
         centre = spread.mean(0)
         direction = np.linalg.svd(spread - centre, full_matrices=False)[2][0]
         positions = (points - centre) @ direction
@@ -98,7 +111,7 @@ def merged(sheet: Sheet, rows: Sequence[int]) -> Sheet:
 def split(sheet: Sheet, rows: Sequence[int], at: Floats | None = None) -> Sheet:
     """Cut shapes in two across their length: by the point `at` (row, col) where that is beside
     them, and otherwise in the middle."""
-    _require(sheet, rows, 4 if sheet.kind == RECTANGLES else 2, "split")
+    require_corners(sheet, rows, 4 if sheet.kind == RECTANGLES else 2, "split")
     firsts, seconds = {}, []
     for row in rows:
         points = _flat(sheet, row)
@@ -121,7 +134,7 @@ def split(sheet: Sheet, rows: Sequence[int], at: Floats | None = None) -> Sheet:
 
 def squared(sheet: Sheet, rows: Sequence[int]) -> Sheet:
     """Give boxes right angles again: in the world, so also where pixels are not square."""
-    _require(sheet, rows, 4, "square up")
+    require_corners(sheet, rows, 4, "square up")
     shapes = {}
     for row in rows:
         points = _flat(sheet, row)
@@ -131,6 +144,77 @@ def squared(sheet: Sheet, rows: Sequence[int]) -> Sheet:
     return reshaped(sheet, shapes)
 
 
-def _require(sheet: Sheet, rows: Sequence[int], corners: int, verb: str) -> None:
+def require_corners(sheet: Sheet, rows: Sequence[int], corners: int, verb: str) -> None:
     if not rows or any(len(sheet.vertices[row]) != corners for row in rows):
         raise ValueError(f"Select {'lines' if corners == 2 else 'four-cornered shapes'} to {verb}.")
+
+
+def blank_row(features: pd.DataFrame) -> pd.DataFrame:
+    """One row that says nothing, in each column's own type."""
+    blanks = {"b": False, "i": -1, "u": 0}
+    return pd.DataFrame(
+        {
+            name: pd.Series([blanks.get(column.dtype.kind)], dtype=column.dtype)
+            for name, column in features.items()
+        },
+        index=[0],
+    )
+
+
+def with_user_columns(sheet: Sheet, table: pd.DataFrame) -> Sheet:
+    """The sheet with the user's columns of a table, which holds its first rows."""
+    own = sheet.features.drop(columns=sheet.user_columns)
+    theirs = table.drop(columns=own.columns, errors="ignore")
+    if len(table) < len(sheet):
+        theirs = stacked(theirs, sheet.features.iloc[len(table) :].filter(theirs.columns))
+    features = own.join(theirs.reset_index(drop=True))
+    order = [name for name in sheet.features if name in features]
+    return replace(sheet, features=features[list(dict.fromkeys([*order, *features]))])
+
+
+def absorbed(
+    sheet: Sheet,
+    count: int,
+    shapes: Sequence[Floats],
+    types: Sequence[str],
+    table: pd.DataFrame,
+    deleted: Sequence[int] | None,
+) -> tuple[Sheet, bool]:
+    """The sheet once its first `count` rows have become these shapes, and whether any changed.
+
+    A layer appends new shapes and keeps the order of the others. `deleted` names rows that it lost.
+    """
+    gone: Sequence[int] = range(len(shapes), count)
+    if deleted is not None and len(set(deleted)) == count - len(shapes):
+        gone = sorted(deleted)
+    if gone:
+        sheet = removed(sheet, gone)
+    count -= len(gone)
+    sheet = with_user_columns(sheet, table.iloc[:count])
+    # A layer holds float32, so a shape has moved only if it differs at that precision.
+    moved = {
+        row: (shapes[row], types[row])
+        for row in range(count)
+        if types[row] != sheet.types[row]
+        or shapes[row].tobytes() != sheet.vertices[row].astype(shapes[row].dtype).tobytes()
+    }
+    if moved:
+        sheet = reshaped(sheet, moved)
+    if len(shapes) > count:
+        total, new = len(sheet), table.iloc[count:].reindex(columns=sheet.features.columns)
+        sheet = added(sheet, shapes[count:], types[count:], new)
+        sheet = sheet.take(np.r_[:count, total : len(sheet), count:total])
+    return sheet, bool(gone or moved or len(shapes) > count)
+
+
+def restored(earlier: Sheet, now: Sheet) -> Sheet:
+    """An earlier state's shapes, with what the user has since set besides: transform, filter, columns."""
+    features = earlier.features.drop(columns=earlier.user_columns)
+    gone = earlier.features[~earlier.features["id"].isin(now.features["id"])]
+    notes = stacked(now.features, gone)[["id", *now.user_columns]]
+    sheet = replace(
+        earlier,
+        features=features.merge(notes, "left", "id"),
+        next_id=max(now.next_id, earlier.next_id),
+    )
+    return replace(sheet.placed(now.placement), limits=now.limits)

@@ -25,19 +25,37 @@ def with_run(old: dict[str, Sheet], new: dict[str, Sheet], scope: Scope) -> dict
             first = max(first, int(np.nanmax([-1, *old[SEGMENTS].features["mode"]])) + 1)
         segments, modes = new[SEGMENTS], new[MODES]
         new = new | {
-            SEGMENTS: replace(segments, features=segments.features.assign(mode=segments.features["mode"] + first)),
-            MODES: replace(modes, features=modes.features.assign(id=modes.features["id"] + first), next_id=first + len(modes)),
+            SEGMENTS: replace(
+                segments, features=segments.features.assign(mode=segments.features["mode"] + first)
+            ),
+            MODES: replace(
+                modes,
+                features=modes.features.assign(id=modes.features["id"] + first),
+                next_id=first + len(modes),
+            ),
         }
-    result = {kind: _updated(old[kind], sheet, scope) if kind in old else sheet for kind, sheet in new.items() if kind != MODES}
-    modes = new[MODES] if MODES not in old else replace(old[MODES].plus(new[MODES]), placement=new[MODES].placement, settings=new[MODES].settings)
-    result[MODES] = modes.take(modes.features["id"].isin(result[SEGMENTS].features["mode"]).to_numpy())
+    result = {
+        kind: _updated(old[kind], sheet, scope) if kind in old else sheet
+        for kind, sheet in new.items()
+        if kind != MODES
+    }
+    modes = (
+        new[MODES]
+        if MODES not in old
+        else replace(
+            old[MODES].plus(new[MODES]),
+            placement=new[MODES].placement,
+            settings=new[MODES].settings,
+        )
+    )
+    in_use = modes.features["id"].isin(result[SEGMENTS].features.get("mode", []))
+    result[MODES] = modes.take((in_use | (modes.features["origin"] != DETECTED)).to_numpy())
     return result
 
 
 def _updated(old: Sheet, new: Sheet, scope: Scope) -> Sheet:
     """Keep corrections and what lies outside the run, and add the detections that are not those."""
-    if old.placement != new.placement:
-        old = old.placed(new.placement)
+    old = old.placed(new.placement)
     by_hand = (old.features["origin"] != DETECTED).to_numpy()
     searched = scope(_centres(old.vertices, old.placement.ndim)) & ~by_hand
     known = np.zeros(len(new))
@@ -59,11 +77,15 @@ def _updated(old: Sheet, new: Sheet, scope: Scope) -> Sheet:
     for number, rows, shares in _matches(old.take(noted).vertices, new, _SAME):
         if shares.max(initial=0) >= 0.5:
             heirs.setdefault(int(rows[shares.argmax()]), int(noted[number]))
-    inherited = old.features.iloc[list(heirs.values())][["id", *old.user_columns]].set_axis(list(heirs))
+    inherited = old.features.iloc[list(heirs.values())][["id", *old.user_columns]].set_axis(
+        list(heirs)
+    )
     features = features.join(inherited.drop(columns="id"))
     features.loc[inherited.index, "id"] = inherited["id"]
     searched[np.setdiff1d(noted, list(heirs.values()))] = False
-    kept = replace(old.take(~searched), settings=new.settings, image=new.image, image_shape=new.image_shape)
+    kept = replace(
+        old.take(~searched), settings=new.settings, image=new.image, image_shape=new.image_shape
+    )
     return kept.plus(replace(new, features=features))
 
 
@@ -74,7 +96,9 @@ def _centres(shapes: list[Floats], ndim: int) -> Floats:
     return np.add.reduceat(np.concatenate(shapes), np.cumsum(counts) - counts) / counts[:, None]
 
 
-def _matches(shapes: list[Floats], new: Sheet, tolerance: float) -> Iterator[tuple[int, NDArray[np.intp], Floats]]:
+def _matches(
+    shapes: list[Floats], new: Sheet, tolerance: float
+) -> Iterator[tuple[int, NDArray[np.intp], Floats]]:
     """For each shape: its number, the new detections near it, and the share of each that it is."""
     if not shapes or not len(new):
         return
@@ -91,7 +115,14 @@ def _matches(shapes: list[Floats], new: Sheet, tolerance: float) -> Iterator[tup
         rows = np.array(tree.query_ball_point(centre, radius), np.intp)
         if corners == 2:
             pieces = zip(points[:-1], points[1:], strict=True)
-            yield number, rows, sum((_covered(flat[rows], *piece, tolerance) for piece in pieces), np.zeros(len(rows)))
+            yield (
+                number,
+                rows,
+                sum(
+                    (_covered(flat[rows], *piece, tolerance) for piece in pieces),
+                    np.zeros(len(rows)),
+                ),
+            )
         elif len(points) == 4:
             overlap = overlaps(np.ascontiguousarray(flat[rows]), squared_up(points))
             yield number, rows, (overlap > (0.5 if tolerance == _ROUGHLY else 0.7)).astype(float)
@@ -103,5 +134,7 @@ def _covered(lines: Floats, start: Floats, stop: Floats, tolerance: float) -> Fl
     direction = (stop - start) / length
     positions, distances = np.sort((lines - start) @ direction), cross(lines - start, direction)
     shared = np.minimum(positions[:, 1], length) - np.maximum(positions[:, 0], 0)
-    beside = (abs(distances.mean(1)) < tolerance) & (abs(distances).max(1, initial=0) < 2 * tolerance)
+    beside = (abs(distances.mean(1)) < tolerance) & (
+        abs(distances).max(1, initial=0) < 2 * tolerance
+    )
     return np.maximum(shared, 0) / lengths(lines[:, 1] - lines[:, 0]) * beside

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from napari_linework import geometry
-from napari_linework.geometry import Floats
 from napari_linework.calibration.placement import Placement
+from napari_linework.geometry import Floats
 from napari_linework.results import Modes, Rectangles, Segments
 
 SEGMENTS, RECTANGLES, MODES = "segments", "rectangles", "modes"
@@ -33,6 +33,7 @@ OBSERVED = {
 """The columns that came from the image, and that an edit makes unknown."""
 SHAPE_TYPES = {SEGMENTS: "line", RECTANGLES: "rectangle", MODES: "point"}
 COLOURS = {SEGMENTS: "#00e5ff", RECTANGLES: "#ffd400", MODES: "#ff4fd8"}
+_IN_UNITS = ("length", "width", "area")
 
 Rows = NDArray[np.intp] | NDArray[np.bool_] | Sequence[int]
 
@@ -114,8 +115,11 @@ class Sheet:
         return rows, shapes.reshape(len(rows), count, self.placement.ndim)[..., list(self.axes)]
 
     def placed(self, placement: Placement) -> "Sheet":
-        """The same shapes, measured under another transform."""
-        sheet = replace(self, placement=placement)
+        """The same shapes, measured under another transform. Limits on sizes no longer apply."""
+        if placement == self.placement:
+            return self
+        limits = {name: ends for name, ends in self.limits.items() if name not in _IN_UNITS}
+        sheet = replace(self, placement=placement, limits=limits)
         if self.kind == SEGMENTS and "width" in self.features:
             rows, ends = self.planar(2)
             before, after = (
@@ -133,8 +137,12 @@ class Sheet:
             return self
         columns = {name: np.full(len(self), np.nan) for name in MEASURED[self.kind]}
         rows, shapes = self.planar(2 if self.kind == SEGMENTS else 4)
-        measure = geometry.measure_segments if self.kind == SEGMENTS else geometry.measure_rectangles
-        for name, values in measure(shapes, self.placement.matrix(self.axes, shapes.mean(1))).items():
+        measure = (
+            geometry.measure_segments if self.kind == SEGMENTS else geometry.measure_rectangles
+        )
+        for name, values in measure(
+            shapes, self.placement.matrix(self.axes, shapes.mean(1))
+        ).items():
             columns[name][rows] = values
         for row in np.flatnonzero(np.array(self.types, object) != SHAPE_TYPES[self.kind]):
             for name, value in self._measure_other(int(row)).items():
@@ -163,7 +171,9 @@ def stacked(*tables: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True).reindex(columns=columns)
 
 
-def from_results(results: Segments | Rectangles | Modes, settings: Mapping[str, Any] | None = None) -> Sheet:
+def from_results(
+    results: Segments | Rectangles | Modes, settings: Mapping[str, Any] | None = None
+) -> Sheet:
     """The sheet of a detector's result."""
     kind = {Segments: SEGMENTS, Rectangles: RECTANGLES, Modes: MODES}[type(results)]
     frame, count = results.frame, len(results)
@@ -172,7 +182,7 @@ def from_results(results: Segments | Rectangles | Modes, settings: Mapping[str, 
         kind,
         list(coords[..., np.argsort(frame.order)]),
         [SHAPE_TYPES[kind]] * count,
-        results.features if kind == MODES else results.features.assign(origin=DETECTED),
+        results.features.assign(origin=DETECTED),
         frame.placement,
         frame.axes,
         frame.name,

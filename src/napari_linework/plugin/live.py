@@ -1,0 +1,342 @@
+"""A layer that stays measured, remembers corrections, and can be filtered and undone."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from napari.layers import Layer, Points, Shapes, Vectors
+from psygnal import Signal
+
+from napari_linework.plugin.colours import colours_for
+from napari_linework.plugin.layers import (
+    TRANSFORM,
+    move_to,
+    new_layer,
+    new_vectors,
+    placement_of,
+    points_of,
+    stroke_width,
+    vectors_of,
+)
+from napari_linework.sheets import edits
+from napari_linework.sheets.sheet import COLOURS, DETECTED, MODES, OTHER, Sheet, adopted
+
+KEY = "linework"
+MAX_EDITABLE = 10_000
+"""Past this many shapes napari's Shapes layer crawls, so the weakest go to a Vectors layer."""
+_UNDO_STEPS = 50
+
+
+def live(layer: Layer) -> "LiveLayer":
+    """The controller of a Linework layer. Any other Shapes layer is measured from now on."""
+    if (found := live_or_none(layer)) is not None:
+        return found
+    if not isinstance(layer, Shapes):
+        raise TypeError(f"{layer.name} is not a Shapes layer")
+    data, meta, _ = layer.as_layer_data_tuple()
+    return LiveLayer(adopted(plain_sheet(data, meta, "shapes")), layer)
+
+
+def live_or_none(layer: Layer | None) -> "LiveLayer | None":
+    found = None if layer is None else layer.metadata.get(KEY)
+    return found if isinstance(found, LiveLayer) and found.layer is layer else None
+
+
+def plain_sheet(data: Any, meta: Mapping[str, Any], layer_type: str) -> Sheet:
+    """The sheet of a Shapes or Points layer that is not ours."""
+    placement = placement_of(meta)
+    vertices = [np.atleast_2d(np.asarray(shape, float)) for shape in data]
+    types = list(meta["shape_type"]) if layer_type == "shapes" else ["point"] * len(vertices)
+    features, axes = (
+        meta["features"].reindex(range(len(types))),
+        (placement.ndim - 2, placement.ndim - 1),
+    )
+    return Sheet(OTHER, vertices, types, features, placement, axes, name=meta["name"])
+
+
+def editable_first(sheet: Sheet) -> tuple[Sheet, int]:
+    """The sheet with the shapes that belong in the layer first, and how many those are."""
+    if sheet.kind == MODES or len(sheet) <= MAX_EDITABLE:
+        return sheet, len(sheet)
+    by_hand = (sheet.features["origin"] != DETECTED).to_numpy()
+    score = sheet.features.get("score", pd.Series(0.0, sheet.features.index)).to_numpy(float)
+    return sheet.take(np.lexsort((-score, ~by_hand))), max(MAX_EDITABLE, int(by_hand.sum()))
+
+
+def layer_for(sheet: Sheet) -> Shapes | Points:
+    """The layer for a `LiveLayer` of this sheet. It may be built in any thread."""
+    sheet, count = editable_first(sheet)
+    return new_layer(sheet.take(np.arange(count)))
+
+
+class LiveLayer:
+    """Keeps a sheet and its layer in step, whichever of them changes.
+
+    Attributes
+    ----------
+    layer : Shapes or Points
+        Its shapes are the sheet's first rows.
+    rest : Vectors or None
+        Shows the rows past `MAX_EDITABLE`.
+    images : list of Layer
+        The layers that were searched, whose transform this one follows.
+    """
+
+    changed = Signal()
+
+    def __init__(self, sheet: Sheet, layer: Shapes | Points | None = None) -> None:
+        self.rest: Vectors | None = None
+        self.images: list[Layer] = []
+        self.level = 0
+        self.segments: LiveLayer | None = None
+        """For modes, the segments that picking one selects."""
+        self.colour_feature: str | None = None
+        self.revision = 0
+        self._undo: deque[Sheet] = deque(maxlen=_UNDO_STEPS)
+        self._redo: list[Sheet] = []
+        self._writing = self._drawing = self._painted = False
+        self._take_over(layer_for(sheet) if layer is None else layer, sheet)
+
+    def __deepcopy__(self, memo: Any) -> None:
+        """A duplicate of the layer is a plain one."""
+
+    @property
+    def sheet(self) -> Sheet:
+        """Every shape, hidden ones too, with the user's columns as they are in the layer now."""
+        self._pull_columns()
+        return replace(self._sheet, name=self.layer.name)
+
+    @property
+    def kind(self) -> str:
+        return self._sheet.kind
+
+    @property
+    def selected_rows(self) -> list[int]:
+        return sorted(self.layer.selected_data)
+
+    def select(self, rows: Sequence[int] | np.ndarray) -> None:
+        """Select those of these rows of the sheet that are in the layer and are shown."""
+        self.layer.selected_data = {
+            int(row) for row in rows if row < self._count and self._shown[row]
+        }
+
+    def commit(self, sheet: Sheet, built: Shapes | Points | None = None) -> None:
+        """Make a change that can be undone. `built`, from `layer_for`, replaces the layer."""
+        self._remember(self.sheet)
+        if built is None:
+            self._show(sheet)
+        else:
+            self._connect(False)
+            del self.layer.metadata[KEY]
+            self._take_over(built, sheet)
+
+    def undo(self) -> bool:
+        """Take back the last change, and say whether there was one."""
+        return self._step(self._undo, self._redo)
+
+    def redo(self) -> bool:
+        return self._step(self._redo, self._undo)
+
+    def filter(self, **limits: tuple[float, float] | None) -> None:
+        """Show only shapes with features in these ranges, such as ``angle=(175, 5)``. None lifts one."""
+        merged = {**self._sheet.limits, **limits}
+        self._sheet = replace(
+            self.sheet, limits={name: ends for name, ends in merged.items() if ends}
+        )
+        self._refresh()
+
+    def colour_by(self, feature: str | None) -> None:
+        """Colour the shapes by a feature, or all alike if it is None."""
+        if feature is not None and feature not in self.sheet.features:
+            raise ValueError(f"{self.layer.name} has no feature named {feature!r}")
+        if feature is None and isinstance(self.layer, Shapes) and self._count:
+            self.layer.edge_color = COLOURS[self._sheet.kind]
+        self.colour_feature = feature
+        self._refresh()
+
+    def follow(self, images: Sequence[Layer]) -> None:
+        """Stay on these image layers when the first one is moved or scaled."""
+        for name in TRANSFORM:
+            for image in self.images[:1]:
+                getattr(image.events, name).disconnect(self._on_image_moved)
+            getattr(images[0].events, name).connect(self._on_image_moved)
+        self.images = list(images)
+
+    def new_shape_count(self, sheet: Sheet) -> int:
+        """How many shapes the layer would have to build to show a sheet."""
+        sheet, count = editable_first(sheet)
+        return 0 if sheet.kind == MODES else int((self._places(sheet, count) < 0).sum())
+
+    def _take_over(self, layer: Shapes | Points, sheet: Sheet) -> None:
+        from napari_linework.plugin.corrections import bind_keys  # it builds on this module
+
+        self.layer, self._painted = layer, False
+        self._sheet, self._count = editable_first(sheet)
+        layer.metadata[KEY] = self
+        self._connect(True)
+        if isinstance(layer, Shapes):
+            bind_keys(layer)
+        self._push()
+
+    def _connect(self, on: bool) -> None:
+        events = self.layer.events
+        links = [(getattr(events, name), self._on_moved) for name in TRANSFORM]
+        links += [(events.data, self._on_data), (events.features, self._on_features)]
+        links += [(self.layer.selected_data.events.items_changed, self._on_selection)]
+        for emitter, callback in links:
+            (emitter.connect if on else emitter.disconnect)(callback)
+
+    @contextmanager
+    def _quietly(self) -> Iterator[None]:
+        """Change the layer without taking that for the user's edit."""
+        before, self._writing = self._writing, True
+        try:
+            yield
+        finally:
+            self._writing = before
+
+    def _remember(self, sheet: Sheet) -> None:
+        self._undo.append(sheet)
+        self._redo.clear()
+
+    def _step(self, source: deque[Sheet] | list[Sheet], target: deque[Sheet] | list[Sheet]) -> bool:
+        if not source:
+            return False
+        target.append(now := self.sheet)
+        self._show(edits.restored(source.pop(), now))
+        return True
+
+    def _places(self, sheet: Sheet, count: int) -> np.ndarray:
+        """For each of a sheet's first rows, where the layer has that very shape, or -1."""
+        held = zip(self._sheet.vertices[: self._count], self._sheet.types, strict=False)
+        rows = {(shape.tobytes(), kind): row for row, (shape, kind) in enumerate(held)}
+        wanted = zip(sheet.vertices[:count], sheet.types, strict=False)
+        return np.array([rows.pop((shape.tobytes(), kind), -1) for shape, kind in wanted], int)
+
+    def _show(self, sheet: Sheet) -> None:
+        """Bring the layer to a sheet. Building shapes is slow, so those that it has are kept."""
+        sheet, count = editable_first(sheet)
+        with self._quietly():
+            self.layer.selected_data = set()
+            move_to(self.layer, sheet.placement)
+            if isinstance(self.layer, Points):
+                self.layer.data = points_of(sheet)
+            else:
+                places = self._places(sheet, count)
+                order = np.argsort(np.where(places < 0, self._count, places), kind="stable")
+                sheet = sheet.take(np.r_[order, count : len(sheet)])
+                kept = int((places >= 0).sum())
+                if kept:
+                    self.layer.remove(np.setdiff1d(np.arange(self._count), places).tolist())
+                elif self._count:
+                    self.layer.data = []
+                style = {
+                    "edge_color": COLOURS[sheet.kind],
+                    "face_color": "transparent",
+                    "edge_width": stroke_width(sheet),
+                }
+                self.layer.add(
+                    sheet.vertices[kept:count], shape_type=sheet.types[kept:count], **style
+                )
+        self._sheet, self._count = sheet, count
+        self._push()
+
+    def _push(self) -> None:
+        """Write the features to the layer. A shape that is drawn next starts with blank ones."""
+        features = self._sheet.features.iloc[: self._count]
+        with self._quietly():
+            self.layer.features = features.copy()
+            self.layer.feature_defaults = edits.blank_row(features)
+        self.revision += 1
+        self._refresh()
+
+    def _refresh(self) -> None:
+        """Apply the filter and the colours. A hidden shape is transparent, which is quick."""
+        sheet = self._sheet
+        self._shown = sheet.shown()
+        if isinstance(self.layer, Shapes):
+            special = self.colour_feature in sheet.features or not self._shown.all()
+            if self._count and (special or self._painted):
+                colours = self.layer.edge_color.copy()
+                if self.colour_feature in sheet.features:
+                    colours = colours_for(sheet.features[self.colour_feature])[: self._count]
+                colours[:, 3] = self._shown[: self._count]
+                self.layer.edge_color = colours
+            self._painted = special
+            self._on_selection()
+            self._show_rest()
+        self.changed.emit()
+
+    def _show_rest(self) -> None:
+        rows = self._count + np.flatnonzero(self._shown[self._count :])
+        if self.rest is None and self._count < len(self._sheet):
+            self.rest = new_vectors(self._sheet, f"{self.layer.name} (the rest)")
+        if self.rest is not None:
+            self.rest.data = vectors_of(self._sheet.take(rows))
+            move_to(self.rest, self._sheet.placement)
+
+    def _pull_columns(self) -> None:
+        """A column may be set in place, which napari does not announce."""
+        if len(self.layer.features) == self._count:
+            self._sheet = edits.with_user_columns(self._sheet, self.layer.features)
+
+    def _on_data(self, event: Any) -> None:
+        if self._writing:
+            return
+        self._drawing = str(event.action).endswith("ing")
+        if self._drawing:
+            self._pull_columns()
+        else:
+            self._absorb(
+                getattr(event, "data_indices", ()) if str(event.action) == "removed" else None
+            )
+
+    def _on_features(self) -> None:
+        """Pasting announces new features and nothing else."""
+        if not (self._writing or self._drawing):
+            self._absorb(None)
+
+    def _absorb(self, removed: Sequence[int] | None) -> None:
+        """Take what the user did to the layer into the sheet."""
+        layer = self.layer
+        shapes = [np.atleast_2d(shape) for shape in layer.data]
+        if len(layer.features) != len(shapes) or any(
+            shape.shape[1] != self._sheet.placement.ndim for shape in shapes[:1]
+        ):
+            return
+        types = layer.shape_type if isinstance(layer, Shapes) else ["point"] * len(shapes)
+        before = self._sheet
+        self._sheet, is_edit = edits.absorbed(
+            before, self._count, shapes, types, layer.features, removed
+        )
+        self._count = len(shapes)
+        if is_edit:
+            self._remember(before)
+        self._push()
+
+    def _on_selection(self, *_: Any) -> None:
+        rows = [row for row in self.layer.selected_data if row < len(self._shown)]
+        if self._writing or self._drawing or len(self.layer.features) != self._count:
+            return
+        if hidden := {row for row in rows if not self._shown[row]}:
+            self.layer.selected_data = set(self.layer.selected_data) - hidden
+        elif self.segments is not None and "mode" in (features := self.segments.sheet.features):
+            self.segments.select(
+                np.flatnonzero(features["mode"].isin(self._sheet.features["id"].iloc[rows]))
+            )
+
+    def _on_image_moved(self) -> None:
+        placement = placement_of(self.images[0])
+        if placement.ndim > self.layer.ndim:  # the image's bands are an axis that results lack
+            placement = placement.without(placement.ndim - 3)
+        move_to(self.layer, placement)
+
+    def _on_moved(self) -> None:
+        placement = placement_of(self.layer, self._sheet.placement.georeference)
+        if not self._writing and placement != self._sheet.placement:
+            self._sheet = self.sheet.placed(placement)
+            self._push()
