@@ -109,7 +109,10 @@ def _run(
     if workers is not None and not (isinstance(workers, Integral) and workers >= 1):
         raise ValueError(f"workers must be a whole number from 1 up; got {workers!r}")
     team = Team(int(workers or available_cores()), rising(progress))
-    seed = 0 if rng is None else int(np.random.default_rng(rng).integers(2**32))
+    try:
+        seed = 0 if rng is None else int(np.random.default_rng(rng).integers(2**32))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"rng must be a seed or a numpy Generator; got {rng!r}") from error
     if options.labels and stack.channels > 1:
         raise ValueError("labels=True needs an image without channels")
     if source.step is not None:

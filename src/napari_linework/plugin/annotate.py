@@ -10,7 +10,7 @@ from napari.utils.notifications import show_info
 
 from napari_linework.geometry import Floats
 from napari_linework.plugin.calibrate import calibrate
-from napari_linework.plugin.live import MAX_EDITABLE, LiveLayer, live_or_none
+from napari_linework.plugin.live import LiveLayer, live_or_none
 from napari_linework.plugin.regions import Flags, Region, RegionMask, region_of
 from napari_linework.plugin.sources import (
     Window,
@@ -163,7 +163,7 @@ class Run:
         layers.selection.active = (
             active if active in layers and live_or_none(active) else main.layer
         )
-        if message := _notice(sheets):
+        if message := _notice({kind: lives[kind] for kind in sheets if kind != MODES}):
             show_info(message)
         return Annotation(
             lives[SEGMENTS].layer,
@@ -205,13 +205,14 @@ def results_on(viewer: Any, image: Layer, frame: Frame) -> dict[str, LiveLayer]:
     return found
 
 
-def _notice(sheets: dict[str, Sheet]) -> str:
-    shapes = {kind: len(sheet) for kind, sheet in sheets.items() if kind != MODES}
-    if not any(shapes.values()):
-        return f"Linework found no {' or '.join(shapes)}. Try another kind of line, or a higher sensitivity."
+def _notice(lives: dict[str, LiveLayer]) -> str:
+    totals = {kind: len(each.sheet) for kind, each in lives.items()}
+    if not any(totals.values()):
+        kinds = " or ".join(totals)
+        return f"Linework found no {kinds}. Try another kind of line, or a higher sensitivity."
     return " ".join(
-        f"Of {count:,} {kind}, the best {MAX_EDITABLE:,} can be edited. The others are drawn in a Vectors"
-        " layer, and are filtered, saved and exported with them."
-        for kind, count in shapes.items()
-        if count > MAX_EDITABLE
+        f"Of {total:,} {kind}, the best {editable:,} can be edited. The others are drawn in a"
+        " Vectors layer, and are filtered, saved and exported with them."
+        for kind, total in totals.items()
+        if total > (editable := lives[kind].layer.nshapes)
     )

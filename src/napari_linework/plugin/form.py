@@ -61,10 +61,12 @@ class Form(widgets.Container):
             name: _control(option) for name, option in option_fields().items() if name != "labels"
         }
         folded = [control for name, control in self.controls.items() if name not in _UPFRONT]
-        self.more = widgets.Container(widgets=[self.channels, self.level, *folded])
+        self.more = widgets.Container()
+        self.more.extend([self.channels, self.level, *folded])
         self.more.margins = (0, 0, 0, 0)
         upfront = [self.controls[name] for name in _UPFRONT]
-        super().__init__(widgets=[self.image, self.find, *upfront, self.planes, self.inside])
+        super().__init__()
+        self.extend([self.image, self.find, *upfront, self.planes, self.inside])  # lines up the labels
         self.margins = (0, 0, 0, 0)
         fold = QCollapsible("More options")
         fold.addWidget(self.more.native)

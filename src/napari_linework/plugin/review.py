@@ -46,7 +46,8 @@ class Review(QWidget):
             choices=self._colour_choices,
             tooltip="The feature that colours the shapes.",
         )
-        self._controls = widgets.Container(widgets=[*self.sliders.values(), self.colour])
+        self._controls = widgets.Container()
+        self._controls.extend([*self.sliders.values(), self.colour])
         self._controls.margins = (0, 0, 0, 0)
         self._controls.native.layout().setSpacing(1)
         self.table, self.hough, self.rose, self.histogram = (
@@ -146,6 +147,7 @@ class Review(QWidget):
             high = max(high, low + 1e-9)
             slider, decimals = self.sliders[label], decimals_for((high - low) / 200)
             slider.range = np.floor(low), np.ceil(high * 10**decimals) / 10**decimals
+            slider.label = f"{label} ({sheet.unit})" if name == "length" else label
             slider.step = 10.0**-decimals
             slider.value = np.clip(sheet.limits.get(name, slider.range)[end], *slider.range)
         self.colour.reset_choices()

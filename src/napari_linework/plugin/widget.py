@@ -2,14 +2,13 @@
 
 from functools import partial
 from pathlib import Path
-from types import MethodType
 from typing import Any
 
 import numpy as np
 from magicgui import widgets
 from napari.utils.notifications import show_error, show_info
 from napari.viewer import Viewer
-from qtpy.QtCore import QSize, Qt, QTimer
+from qtpy.QtCore import QEvent, QSize, Qt, QTimer
 from qtpy.QtWidgets import (
     QApplication,
     QFileDialog,
@@ -169,17 +168,22 @@ class LineworkWidget(QWidget):
         for event, callback in self._links:
             event.connect(callback)
         self._on_image()
-        self.destroyed.connect(
-            partial(
-                _unlink,
-                self._links,
-                self._image_links,
-                self.review.release,
-                self.runner.cancel,
-                self.previewer.cancel,
-                self.preview.clear,
-            )
-        )
+
+    def changeEvent(self, event: QEvent) -> None:
+        """napari closes a dock by taking its widget out, and tells the widget nothing else."""
+        super().changeEvent(event)
+        if event.type() != QEvent.Type.ParentChange:
+            return
+        if self.parent() is None:
+            _unlink(self._links)
+            _unlink(self._image_links)
+            self.review.release()
+            self.previewer.cancel()
+            self.previewing.value = False
+            self.cancel()
+        elif not self._links:
+            self._link()
+            self._on_layers()
 
     def run(self) -> None:
         """Search in the background, and show the result."""
@@ -374,14 +378,10 @@ class LineworkWidget(QWidget):
         show_info(f"Saved {written[0]}" + f" and {len(written) - 1} more" * (len(written) > 1))
 
 
-def _unlink(*parts: Any) -> None:
-    """Disconnect lists of (event, callback), and call what else is given."""
-    for part in parts:
-        while isinstance(part, list) and part:
-            event, callback = part.pop()
-            event.disconnect(callback)
-        if isinstance(part, MethodType):
-            part()
+def _unlink(links: list[tuple[Any, Any]]) -> None:
+    while links:
+        event, callback = links.pop()
+        event.disconnect(callback)
 
 
 def _warm_up(progress: Any) -> None:

@@ -103,7 +103,7 @@ def examine(
             continue
         intersect_sides(square, box)
         width = min(side_length(box, 0), side_length(box, 1))
-        if not width > 4:
+        if not width > (4 if scale <= 2 else 7):  # so small, any blob is a rectangle
             continue
         strength = 1.0
         for side in range(4):

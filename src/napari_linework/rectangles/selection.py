@@ -169,7 +169,7 @@ def _grid_cells(boxes: Boxes, axes: Lines, grid: Grid) -> Flags:
                         ahead + length < line.half + slack
                         and aside + width < line.width / 2 + slack
                     )
-                    smaller = length * width < 0.35 * line.half * line.width
+                    smaller = length * width < 0.3 * line.half * line.width
                     if within and smaller and (same_row or same_column):
                         whole[index] = False
                         break

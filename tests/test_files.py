@@ -1,0 +1,135 @@
+"""Images in."""
+
+import pickle
+import struct
+import sys
+
+import mrcfile
+import numpy as np
+import pytest
+import tifffile
+import zarr
+from drawing import noisy, rect
+from PIL import Image
+
+import napari_linework as lw
+
+BOX = noisy(rect((64, 64), 60, 20, 0) + 20, 2).astype(np.uint8)
+
+
+def length_and_unit(path, **options):
+    found = lw.detect_rectangles(pickle.loads(pickle.dumps(lw.open_image(path, **options))))
+    return round(found.features.length[0], 1), found.frame.placement.unit(found.frame.axes)
+
+
+@pytest.mark.parametrize(("name", "mode"), [*(("a.png", mode) for mode in ("L", "LA", "P", "RGB", "RGBA", "I;16")), ("a.JPG", "L"), ("a.jpeg", "CMYK")])
+def test_pictures(tmp_path, name, mode):
+    Image.fromarray(BOX).convert(mode).save(tmp_path / name)
+    assert length_and_unit(tmp_path / name) == (pytest.approx(60, abs=0.2), "px")
+
+
+def test_exif_orientation_is_as_napari_shows_it(tmp_path):
+    from napari_builtins.io import magic_imread
+
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(BOX[:100]).save(tmp_path / "turned.jpg", exif=exif)
+    shown = magic_imread(str(tmp_path / "turned.jpg"))
+    np.testing.assert_array_equal(lw.open_image(tmp_path / "turned.jpg").array, shown)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"compression": "lzw", "tile": (32, 32), "byteorder": ">"}, (60, "px")),
+        ({"resolution": (72, 72), "resolutionunit": "inch"}, (60, "px")),
+        ({"resolution": (2e4, 2e4), "resolutionunit": "centimeter"}, (30, "µm")),
+        ({"imagej": True, "resolution": (2, 2), "metadata": {"unit": "micron"}}, (30, "µm")),
+        ({"imagej": True, "resolution": (2, 2), "metadata": {"unit": "\\u00B5m"}}, (30, "µm")),
+        ({"ome": True, "metadata": {"PhysicalSizeX": 500, "PhysicalSizeXUnit": "nm", "PhysicalSizeY": 0.5}}, (30000, "nm")),
+    ],
+)
+def test_tiff_pixel_sizes(tmp_path, options, expected):
+    tifffile.imwrite(tmp_path / "a.tif", BOX.astype(np.uint16), **options)
+    assert length_and_unit(tmp_path / "a.tif") == (pytest.approx(expected[0], rel=0.003), expected[1])
+
+
+def test_a_hyperstack_keeps_its_axes(tmp_path):
+    stack = np.zeros((2, 3, 4, 128, 128), np.uint8)
+    stack[1, 2, 3] = BOX
+    tifffile.imwrite(tmp_path / "a.tif", stack, imagej=True, metadata={"axes": "TZCYX"})
+    image = lw.open_image(tmp_path / "a.tif")
+    assert image.frame.placement.axis_labels == tuple("tzcyx")
+    assert lw.detect_rectangles(image).coords[:, 0, :3].tolist() == [[1, 2, 3]]
+    assert lw.detect_rectangles(image, channel_axis=2).coords[:, 0, :2].tolist() == [[1, 2]]
+
+
+def test_a_tiff_pyramid(tmp_path):
+    big = np.kron(BOX, np.ones((2, 2), np.uint8))
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as tiff:
+        tiff.write(big, subifds=1, tile=(64, 64))
+        tiff.write(BOX, subfiletype=1, tile=(64, 64))
+    assert length_and_unit(tmp_path / "a.ome.tif", level=1) == (pytest.approx(120, abs=0.3), "px")
+    with pytest.raises(ValueError, match="levels are 0 to 1"):
+        lw.open_image(tmp_path / "a.ome.tif", level=2)
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("level", [0, 1])
+def test_ome_zarr(tmp_path, version, level):
+    root = zarr.open_group(tmp_path / "a.ome.zarr", mode="w", zarr_format=version)
+    root["0"], root["1"] = np.kron(BOX, np.ones((1, 2, 2), np.uint8)), BOX[None]
+    axes = [{"name": "c"}, *({"name": name, "unit": "micrometer"} for name in "yx")]
+    datasets = [{"path": str(n), "coordinateTransformations": [{"type": "scale", "scale": [1, size, size]}]} for n, size in enumerate((0.25, 0.5))]
+    pyramid = {"multiscales": [{"axes": axes, "datasets": datasets}]}
+    root.attrs.update({"ome": pyramid} if version == 3 else pyramid)
+    assert length_and_unit(tmp_path / "a.ome.zarr", level=level) == (pytest.approx(30, abs=0.1), "µm")
+
+
+def test_mrc_and_npy(tmp_path):
+    mrcfile.write(tmp_path / "a.mrc", BOX.astype("f2"), voxel_size=2)
+    np.save(tmp_path / "a.npy", BOX.astype(">i4"))
+    assert length_and_unit(tmp_path / "a.mrc") == (pytest.approx(120, abs=0.3), "Å")
+    assert length_and_unit(tmp_path / "a.npy") == (pytest.approx(60, abs=0.2), "px")
+
+
+@pytest.mark.parametrize("bands", [2, 4, 8])
+def test_the_last_band_is_a_band(geotiff, bands):
+    pixels = noisy(np.full((bands, 128, 128), 50), 2).astype(np.uint8)
+    pixels[-1] = BOX
+    assert length_and_unit(geotiff(pixels)) == (pytest.approx(18, abs=0.1), "m")
+
+
+@pytest.mark.parametrize("kind", ["nodata", "alpha"])
+def test_a_files_gaps_make_no_edge(geotiff, kind):
+    pixels = noisy(np.full((4, 128, 128), 100), 2).astype(np.uint8)
+    pixels[3], pixels[:, :, :40] = 255, 0
+    path = geotiff(pixels[:1], nodata=0) if kind == "nodata" else geotiff(pixels, photometric="RGB", alpha="YES")
+    assert len(lw.detect_segments(lw.open_image(path))) == 0
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".mrc", ".npy", ".zarr", ".doc"])
+def test_a_damaged_file_is_named(tmp_path, suffix):
+    (path := tmp_path / f"bad{suffix}").write_bytes(b"not an image" * 200)
+    with pytest.raises(ValueError, match=f"Cannot read .*bad{suffix}"):
+        lw.open_image(path)
+
+
+@pytest.mark.parametrize(("side", "cause"), [(2**31, "limit"), (100_000, "cut short")])
+def test_a_tiff_that_only_claims_to_be_huge(tmp_path, side, cause):
+    tifffile.imwrite(path := tmp_path / "a.tif", BOX, metadata=None)
+    with tifffile.TiffFile(path) as tiff:
+        places = [tiff.pages[0].tags[name].valueoffset for name in ("ImageWidth", "ImageLength")]
+    content = bytearray(path.read_bytes())
+    for place in places:
+        struct.pack_into("<I", content, place, side)
+    path.write_bytes(content)
+    with pytest.raises(ValueError, match=cause):
+        lw.open_image(path)
+
+
+def test_a_missing_library_names_its_extra(geotiff, monkeypatch):
+    path = geotiff()
+    monkeypatch.setitem(sys.modules, "rasterio", None)
+    with pytest.raises(ImportError, match=r"napari-linework\[geo\]"):
+        lw.open_image(path)
