@@ -38,7 +38,11 @@ def test_a_folder(folder):
 
 def test_a_file_for_each_image(folder):
     assert main(["rectangles", folder, "-o", "boxes.txt"]) == 0
-    assert sorted(path.name for path in Path().glob("*.txt")) == ["boxes_a.txt", "boxes_a_.txt", "boxes_b.txt"]
+    assert sorted(path.name for path in Path().glob("*.txt")) == [
+        "boxes_a.txt",
+        "boxes_a_.txt",
+        "boxes_b.txt",
+    ]
 
 
 def test_one_bad_file_does_not_stop_the_rest(folder, capsys):
@@ -84,7 +88,11 @@ def test_an_interrupted_batch_resumes(folder, monkeypatch):
 
 @pytest.mark.parametrize(
     ("extra", "cause"),
-    [(["--min-length", "-1"], "min_length must be from"), (["-o", "out.xyz"], "must end in one of"), (["-o", "no/out.csv"], "does not exist")],
+    [
+        (["--min-length", "-1"], "min_length must be from"),
+        (["-o", "out.xyz"], "must end in one of"),
+        (["-o", "no/out.csv"], "does not exist"),
+    ],
 )
 def test_a_bad_request_is_refused_at_once(folder, capsys, extra, cause):
     assert main(["segments", folder, "-o", "out.csv", *extra]) == 2
@@ -95,6 +103,8 @@ def test_a_bad_request_is_refused_at_once(folder, capsys, extra, cause):
 def test_the_demo_without_a_display(tmp_path):
     environment = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
     command = [sys.executable, "-m", "napari_linework", "demo"]
-    said = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True).stdout
+    said = subprocess.run(
+        command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
+    ).stdout
     assert str(tmp_path / "linework-demo" / "overlay.png") in said
     assert (pd.read_csv(tmp_path / "linework-demo" / "shapes.csv").kind == "rectangles").sum() >= 28

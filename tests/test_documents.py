@@ -18,7 +18,9 @@ from napari_linework.sheets.sheet import from_results
 VERSION_1 = Path(__file__).with_name("version-1.json")
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=6),
-    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(max_size=4), inner, max_size=3),
+    lambda inner: (
+        st.lists(inner, max_size=4) | st.dictionaries(st.text(max_size=4), inner, max_size=3)
+    ),
     max_leaves=6,
 )
 
@@ -43,7 +45,11 @@ def test_everything_is_kept_exactly(geotiff, tmp_path):
     (again,) = read_native(lw.save(tmp_path / "a.json", sheet)[0])
     pd.testing.assert_frame_equal(again.features, sheet.features, check_exact=True)
     np.testing.assert_array_equal(again.vertices, sheet.vertices)
-    assert (again.placement, again.limits, again.settings) == (sheet.placement, sheet.limits, sheet.settings)
+    assert (again.placement, again.limits, again.settings) == (
+        sheet.placement,
+        sheet.limits,
+        sheet.settings,
+    )
 
 
 @pytest.mark.parametrize(
@@ -72,7 +78,9 @@ def test_a_mangled_file_opens_or_is_refused_by_name(tmp_path, data, value):
     for _ in range(data.draw(st.integers(1, 4))):
         if isinstance(holder[key], dict | list) and holder[key]:
             holder = holder[key]
-            key = data.draw(st.sampled_from(list(holder if isinstance(holder, dict) else range(len(holder)))))
+            key = data.draw(
+                st.sampled_from(list(holder if isinstance(holder, dict) else range(len(holder))))
+            )
     holder[key] = value
     (tmp_path / "a.json").write_text(json.dumps(document))
     try:
@@ -89,7 +97,13 @@ def test_settings_as_people_save_them(tmp_path, encoding):
     assert lw.load_settings(path) == lw.Settings("both", {"feature": "dark", "min_length": 20})
 
 
-@given(st.dictionaries(st.sampled_from(["find", "method", "k", "min_size", "labels", "version", "typo"]), JSON, max_size=2))
+@given(
+    st.dictionaries(
+        st.sampled_from(["find", "method", "k", "min_size", "labels", "version", "typo"]),
+        JSON,
+        max_size=2,
+    )
+)
 def test_mangled_settings_load_or_are_refused_by_name(tmp_path, values):
     (tmp_path / "mine.json").write_text(json.dumps(values))
     try:

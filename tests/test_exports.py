@@ -29,7 +29,9 @@ def test_geopackage(geotiff, tmp_path):
     crs, (box,), fields = read_map(tmp_path / "out.gpkg", layer="rectangles")
     assert crs == "EPSG:32632"
     assert box.bounds == pytest.approx((500009, 5399982, 500030, 5399994), abs=0.005)
-    assert (box.area, fields["area"][0], fields["length"][0]) == pytest.approx((252, 252, 21), abs=0.05)
+    assert (box.area, fields["area"][0], fields["length"][0]) == pytest.approx(
+        (252, 252, 21), abs=0.05
+    )
     assert len(read_map(tmp_path / "out.gpkg", layer="segments")[1]) == 4
 
 
@@ -75,9 +77,15 @@ def test_imagej_rois(tmp_path):
     found = lw.detect_rectangles(stack)
     lw.save(tmp_path / "rois.zip", found, found.segments)
     box, *lines = roifile.roiread(tmp_path / "rois.zip")
-    assert (box.roitype.name, box.position, [roi.roitype.name for roi in lines]) == ("POLYGON", 2, ["LINE"] * 4)
+    assert (box.roitype.name, box.position, [roi.roitype.name for roi in lines]) == (
+        "POLYGON",
+        2,
+        ["LINE"] * 4,
+    )
     np.testing.assert_allclose(box.coordinates(), found.coords[0, :, :0:-1] + 0.5, atol=1e-4)
-    np.testing.assert_allclose(lines[0].coordinates(), found.segments.coords[0, :, :0:-1], atol=1e-4)
+    np.testing.assert_allclose(
+        lines[0].coordinates(), found.segments.coords[0, :, :0:-1], atol=1e-4
+    )
 
 
 def test_yolo_labels(tmp_path):
@@ -94,7 +102,9 @@ def test_an_overlay_for_each_plane(tmp_path):
     assert (empty.name, np.asarray(Image.open(empty)).any()) == ("a_0.png", False)
     pixels = np.asarray(Image.open(drawn)).astype(int)
     rows, cols = np.nonzero(pixels[..., 0] - pixels[..., 2] > 100)
-    assert (rows.min(), rows.max(), cols.min(), cols.max()) == pytest.approx(6 * (np.array([54, 74, 34, 94]) + 0.5), abs=2)
+    assert (rows.min(), rows.max(), cols.min(), cols.max()) == pytest.approx(
+        6 * (np.array([54, 74, 34, 94]) + 0.5), abs=2
+    )
 
 
 def test_text_stays_text_in_csv(tmp_path):
@@ -103,7 +113,12 @@ def test_text_stays_text_in_csv(tmp_path):
     lw.save(tmp_path / "a.csv", replace(sheet, features=sheet.features.assign(**own)))
     table = pd.read_csv(tmp_path / "a.csv")
     assert list(table["'=note"]) == ["'=1+1", "'-2", "' @x", "fine, µ"]
-    assert table.loc[0, ["change", "frame", "frame (own)", "unit"]].tolist() == [-1.5, 0, "mine", "px"]
+    assert table.loc[0, ["change", "frame", "frame (own)", "unit"]].tolist() == [
+        -1.5,
+        0,
+        "mine",
+        "px",
+    ]
 
 
 @pytest.mark.parametrize("suffix", [".json", ".csv", ".gpkg", ".zip"])

@@ -22,7 +22,14 @@ def length_and_unit(path, **options):
     return round(found.features.length[0], 1), found.frame.placement.unit(found.frame.axes)
 
 
-@pytest.mark.parametrize(("name", "mode"), [*(("a.png", mode) for mode in ("L", "LA", "P", "RGB", "RGBA", "I;16")), ("a.JPG", "L"), ("a.jpeg", "CMYK")])
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [
+        *(("a.png", mode) for mode in ("L", "LA", "P", "RGB", "RGBA", "I;16")),
+        ("a.JPG", "L"),
+        ("a.jpeg", "CMYK"),
+    ],
+)
 def test_pictures(tmp_path, name, mode):
     Image.fromarray(BOX).convert(mode).save(tmp_path / name)
     assert length_and_unit(tmp_path / name) == (pytest.approx(60, abs=0.2), "px")
@@ -46,12 +53,21 @@ def test_exif_orientation_is_as_napari_shows_it(tmp_path):
         ({"resolution": (2e4, 2e4), "resolutionunit": "centimeter"}, (30, "µm")),
         ({"imagej": True, "resolution": (2, 2), "metadata": {"unit": "micron"}}, (30, "µm")),
         ({"imagej": True, "resolution": (2, 2), "metadata": {"unit": "\\u00B5m"}}, (30, "µm")),
-        ({"ome": True, "metadata": {"PhysicalSizeX": 500, "PhysicalSizeXUnit": "nm", "PhysicalSizeY": 0.5}}, (30000, "nm")),
+        (
+            {
+                "ome": True,
+                "metadata": {"PhysicalSizeX": 500, "PhysicalSizeXUnit": "nm", "PhysicalSizeY": 0.5},
+            },
+            (30000, "nm"),
+        ),
     ],
 )
 def test_tiff_pixel_sizes(tmp_path, options, expected):
     tifffile.imwrite(tmp_path / "a.tif", BOX.astype(np.uint16), **options)
-    assert length_and_unit(tmp_path / "a.tif") == (pytest.approx(expected[0], rel=0.003), expected[1])
+    assert length_and_unit(tmp_path / "a.tif") == (
+        pytest.approx(expected[0], rel=0.003),
+        expected[1],
+    )
 
 
 def test_a_hyperstack_keeps_its_axes(tmp_path):
@@ -80,10 +96,16 @@ def test_ome_zarr(tmp_path, version, level):
     root = zarr.open_group(tmp_path / "a.ome.zarr", mode="w", zarr_format=version)
     root["0"], root["1"] = np.kron(BOX, np.ones((1, 2, 2), np.uint8)), BOX[None]
     axes = [{"name": "c"}, *({"name": name, "unit": "micrometer"} for name in "yx")]
-    datasets = [{"path": str(n), "coordinateTransformations": [{"type": "scale", "scale": [1, size, size]}]} for n, size in enumerate((0.25, 0.5))]
+    datasets = [
+        {"path": str(n), "coordinateTransformations": [{"type": "scale", "scale": [1, size, size]}]}
+        for n, size in enumerate((0.25, 0.5))
+    ]
     pyramid = {"multiscales": [{"axes": axes, "datasets": datasets}]}
     root.attrs.update({"ome": pyramid} if version == 3 else pyramid)
-    assert length_and_unit(tmp_path / "a.ome.zarr", level=level) == (pytest.approx(30, abs=0.1), "µm")
+    assert length_and_unit(tmp_path / "a.ome.zarr", level=level) == (
+        pytest.approx(30, abs=0.1),
+        "µm",
+    )
 
 
 def test_mrc_and_npy(tmp_path):
@@ -104,7 +126,11 @@ def test_the_last_band_is_a_band(geotiff, bands):
 def test_a_files_gaps_make_no_edge(geotiff, kind):
     pixels = noisy(np.full((4, 128, 128), 100), 2).astype(np.uint8)
     pixels[3], pixels[:, :, :40] = 255, 0
-    path = geotiff(pixels[:1], nodata=0) if kind == "nodata" else geotiff(pixels, photometric="RGB", alpha="YES")
+    path = (
+        geotiff(pixels[:1], nodata=0)
+        if kind == "nodata"
+        else geotiff(pixels, photometric="RGB", alpha="YES")
+    )
     assert len(lw.detect_segments(lw.open_image(path))) == 0
 
 

@@ -36,7 +36,10 @@ def as_lines(ends):
 def test_the_colour_gradient_is_the_largest_eigenvalue(rng, channels):
     planes = rng.normal(0, 50, (channels, 24, 37)).astype("f4")
     smooth, derive = [0.04, 0.2387, 0.4426, 0.2387, 0.04], [-0.1, -0.3, 0, 0.3, 0.1]
-    down, right = (ndimage.correlate1d(ndimage.correlate1d(planes, derive, axis), smooth, 3 - axis) for axis in (1, 2))
+    down, right = (
+        ndimage.correlate1d(ndimage.correlate1d(planes, derive, axis), smooth, 3 - axis)
+        for axis in (1, 2)
+    )
     jacobian = np.stack([down, right], -1)
     values, vectors = np.linalg.eigh(np.einsum("cyxi,cyxj->yxij", jacobian, jacobian))
     inner = np.s_[3:-3, 3:-3]
@@ -53,7 +56,10 @@ def test_the_colour_gradient_is_the_largest_eigenvalue(rng, channels):
 def test_despeckle_clamps_to_the_neighbours(rng):
     planes = rng.normal(size=(2, rng.integers(2, 9), rng.integers(2, 80))).astype("f4")
     ring = np.array([[[1, 1, 1], [1, 0, 1], [1, 1, 1]]])
-    low, high = (extreme(planes, footprint=ring, mode="mirror") for extreme in (ndimage.minimum_filter, ndimage.maximum_filter))
+    low, high = (
+        extreme(planes, footprint=ring, mode="mirror")
+        for extreme in (ndimage.minimum_filter, ndimage.maximum_filter)
+    )
     expected = planes.clip(low, high)
     despeckle(planes)
     np.testing.assert_array_equal(planes, expected)
@@ -70,7 +76,9 @@ def test_shrink_takes_means(rng, factor):
 @numba.njit
 def near_first(grid, lines, margin):
     visits, found = np.full(len(lines), -1, np.int32), np.empty(len(lines) + 1, np.int32)
-    return found[: gather(grid, lines[0], -lines[0].half, lines[0].half, margin, 0, visits, found, 0)]
+    return found[
+        : gather(grid, lines[0], -lines[0].half, lines[0].half, margin, 0, visits, found, 0)
+    ]
 
 
 @given(RNGS)
@@ -79,26 +87,43 @@ def test_the_grid_misses_no_near_end(rng):
     lines = as_lines(starts + rng.normal(0, 30, (200, 2, 2)))
     ends = endpoints(lines)
     distances = shapely.distance(shapely.linestrings(ends[0]), shapely.multipoints(ends))
-    assert set(np.flatnonzero(distances < 12)) <= set(near_first(build_grid(lines, 16.0), lines, 12.0))
+    assert set(np.flatnonzero(distances < 12)) <= set(
+        near_first(build_grid(lines, 16.0), lines, 12.0)
+    )
 
 
 @given(RNGS)
 def test_overlap_is_shapelys(rng):
-    boxes = np.array([corners(rng.uniform(0, 30, 2), *rng.uniform(5, 40, 2), rng.choice([0, rng.uniform(0, 180)])) for _ in range(9)])
+    boxes = np.array(
+        [
+            corners(
+                rng.uniform(0, 30, 2), *rng.uniform(5, 40, 2), rng.choice([0, rng.uniform(0, 180)])
+            )
+            for _ in range(9)
+        ]
+    )
     shapes = shapely.polygons(boxes)
-    expected = shapely.area(shapely.intersection(shapes, shapes[0])) / shapely.area(shapely.union(shapes, shapes[0]))
+    expected = shapely.area(shapely.intersection(shapes, shapes[0])) / shapely.area(
+        shapely.union(shapes, shapes[0])
+    )
     np.testing.assert_allclose(overlaps(boxes, boxes[0]), expected, atol=1e-6)
 
 
 @given(RNGS, st.sampled_from([0, 90, 180, 33]), st.sampled_from([0, 1e5]))
 def test_modes_mind_neither_the_seam_nor_the_origin(rng, angle, origin):
     """Ten jittered pieces, facing either way, on each of two lines that are 5 px apart."""
-    along, across = np.arange(10)[:, None] * 24 + [0, 20], np.array([0, 5])[:, None, None] + rng.normal(0, 0.15, (2, 10, 2))
+    along, across = (
+        np.arange(10)[:, None] * 24 + [0, 20],
+        np.array([0, 5])[:, None, None] + rng.normal(0, 0.15, (2, 10, 2)),
+    )
     places = ((along + 1j * across) * np.exp(1j * np.radians(angle))).reshape(20, 2)
     ends = origin + np.stack([places.imag, places.real], -1)
     ends[::3] = ends[::3, ::-1]
     modes, members, starts = find_modes(as_lines(ends), 16.0)
-    assert sorted(sorted(part) for part in np.split(members, starts[1:-1])) == [list(range(10)), list(range(10, 20))]
+    assert sorted(sorted(part) for part in np.split(members, starts[1:-1])) == [
+        list(range(10)),
+        list(range(10, 20)),
+    ]
     assert modes["half"] == pytest.approx(118, abs=0.1)
 
 

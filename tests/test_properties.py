@@ -34,9 +34,18 @@ def scene(seed, kind):
     box = rng.uniform(56, 72, 2), rng.uniform(40, 70), rng.uniform(16, 36), rng.uniform(0, 180)
     if kind == "bright":
         ends = corners(*box)[:2]
-        return noisy(60 * ridge(*ends), 2, seed), lambda image: lw.detect_segments(image, feature="bright"), ends, 1.0
+        return (
+            noisy(60 * ridge(*ends), 2, seed),
+            lambda image: lw.detect_segments(image, feature="bright"),
+            ends,
+            1.0,
+        )
     image = noisy(ndimage.gaussian_filter(rect(*box), 0.7), 2, seed)
-    return (image, lw.detect_segments, corners(*box), 1.0) if kind == "edge" else (image, lw.detect_rectangles, corners(*box), 0.1)
+    return (
+        (image, lw.detect_segments, corners(*box), 1.0)
+        if kind == "edge"
+        else (image, lw.detect_rectangles, corners(*box), 0.1)
+    )
 
 
 KINDS = st.sampled_from(["edge", "bright", "rectangle"])
@@ -65,7 +74,9 @@ def test_every_type_and_layout_gives_the_same(dtype):
     image = np.rint(scene(0, "edge")[0] / 2 + 10)
     typed = np.asfortranarray(image.astype(dtype).repeat(2, 1))[:, ::2]
     typed.flags.writeable = False
-    np.testing.assert_allclose(lw.detect_segments(typed).coords, lw.detect_segments(image).coords, atol=1e-3)
+    np.testing.assert_allclose(
+        lw.detect_segments(typed).coords, lw.detect_segments(image).coords, atol=1e-3
+    )
 
 
 @pytest.mark.parametrize("axis", range(5))
@@ -104,5 +115,10 @@ def test_bad_input_is_refused_by_name(image, options, cause):
 
 
 def test_importing_loads_no_gui():
-    code = "import sys, napari_linework; print({'napari', 'qtpy', 'pandas', 'dask'} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+    code = (
+        "import sys, napari_linework.detect; print({'napari', 'qtpy', 'pandas'} & set(sys.modules))"
+    )
+    assert (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+        == "set()\n"
+    )

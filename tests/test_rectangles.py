@@ -185,3 +185,10 @@ def test_workers_change_nothing():
     one, two = (lw.detect_rectangles(image, workers=count) for count in (1, 2))
     assert len(one) == 25
     np.testing.assert_array_equal(one.coords, two.coords)
+
+
+def test_a_brick_wall_gives_its_bricks():
+    rows, cols = np.indices((203, 243))
+    wall = (rows % 20 > 2) & ((cols + rows // 20 % 2 * 20) % 40 > 2)
+    found = lw.detect_rectangles(photographed(100 * wall)).features
+    assert (abs(found.area - 750) < 130).sum() == 5 * 6 + 5 * 5

@@ -18,7 +18,12 @@ from napari_linework import cli
 from napari_linework.pipeline import blocks
 
 SIZE = 1500
-BOXES = [((500, 496), 60, 30, 20), ((200, 1008), 40, 40, 0), ((900, 750), 1300, 40, 5), ((1250, 700), 900, 200, -4)]
+BOXES = [
+    ((500, 496), 60, 30, 20),
+    ((200, 1008), 40, 40, 0),
+    ((900, 750), 1300, 40, 5),
+    ((1250, 700), 900, 200, -4),
+]
 
 
 @pytest.fixture(scope="module")
@@ -42,11 +47,17 @@ def test_shapes_across_seams_come_out_once_and_whole(town):
 
 
 @pytest.mark.usefixtures("small_blocks")
-@pytest.mark.parametrize("ends", [[(100, 30), (1400, 1450)], [(495.5, 20), (495.5, 1480)]], ids=["across", "along"])
+@pytest.mark.parametrize(
+    "ends", [[(100, 30), (1400, 1450)], [(495.5, 20), (495.5, 1480)]], ids=["across", "along"]
+)
 @pytest.mark.parametrize("kind", ["bright", "drawn"])
 def test_a_long_line_and_the_seams(ends, kind):
     line = ridge(*ends, size=SIZE)
-    found = lw.detect_segments(noisy(30 * line, 3), feature="bright", min_length=40) if kind == "bright" else lw.detect_segments(line > 0.9)
+    found = (
+        lw.detect_segments(noisy(30 * line, 3), feature="bright", min_length=40)
+        if kind == "bright"
+        else lw.detect_segments(line > 0.9)
+    )
     assert len(found) == 1
     assert vertex_error(found.coords, ends) < 2
 
@@ -64,13 +75,17 @@ def test_a_long_line_and_the_seams(ends, kind):
     ids=["dask 64", "dask strips", "zarr", "xarray", "lazy xarray"],
 )
 def test_chunks_change_nothing(town, wrap):
-    np.testing.assert_array_equal(lw.detect_segments(wrap(town)).coords, lw.detect_segments(town, workers=1).coords)
+    np.testing.assert_array_equal(
+        lw.detect_segments(wrap(town)).coords, lw.detect_segments(town, workers=1).coords
+    )
 
 
 def test_a_straight_edge_in_small_chunks():
     image = np.zeros((256, 256), np.uint8)
     image[:, 128:] = 200
-    assert lw.detect_segments(da.from_array(image, 64)).coords[..., 1].tolist() == [pytest.approx([127.5] * 2, abs=0.2)]
+    assert lw.detect_segments(da.from_array(image, 64)).coords[..., 1].tolist() == [
+        pytest.approx([127.5] * 2, abs=0.2)
+    ]
 
 
 def test_cancelling_a_stack():
@@ -84,7 +99,13 @@ def test_cancelling_a_stack():
 
 @pytest.fixture
 def cluster():
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, scheduler_kwargs={"dashboard": False}) as started:
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False},
+    ) as started:
         yield started
 
 
@@ -105,6 +126,14 @@ def test_a_cluster_gives_the_local_result_though_a_worker_dies(cluster, tmp_path
         lazy = da.from_array(movie, (1, 64, 64)).persist()
         np.testing.assert_array_equal(lw.detect_segments(lazy, feature="bright").coords, expected)
     np.save(tmp_path / "one.npy", movie[0])
-    command = ["segments", str(path), str(tmp_path / "one.npy"), "--feature", "bright", "-o", str(tmp_path / "out.csv")]
+    command = [
+        "segments",
+        str(path),
+        str(tmp_path / "one.npy"),
+        "--feature",
+        "bright",
+        "-o",
+        str(tmp_path / "out.csv"),
+    ]
     assert cli.main([*command, "--scheduler", cluster.scheduler_address]) == 0
     assert len(pd.read_csv(tmp_path / "out.csv")) == len(expected) + 2

@@ -3,27 +3,32 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from napari_linework.detect import detect_rectangles, detect_segments
-from napari_linework.options import RectangleOptions, SegmentOptions
-from napari_linework.results import Modes, Rectangles, Segments
-from napari_linework.settings import Settings
-from napari_linework.snapping import snap_rectangle, snap_segment
-from napari_linework.source import Source
-
 if TYPE_CHECKING:
+    from napari_linework.detect import detect_rectangles, detect_segments
     from napari_linework.io.documents import load_settings, save_settings
     from napari_linework.io.export import save
     from napari_linework.io.images import open_image
+    from napari_linework.options import RectangleOptions, SegmentOptions
     from napari_linework.plugin.annotate import annotate
     from napari_linework.plugin.live import live
+    from napari_linework.results import Modes, Rectangles, Segments
+    from napari_linework.settings import Settings
+    from napari_linework.snapping import snap_rectangle, snap_segment
+    from napari_linework.source import Source
 
-_ON_DEMAND = {
-    "annotate": "plugin.annotate",
-    "live": "plugin.live",
-    "load_settings": "io.documents",
-    "open_image": "io.images",
-    "save": "io.export",
-    "save_settings": "io.documents",
+# Each is imported when first used, so a script pays only for what it calls.
+_HOMES = {
+    "detect": ("detect_rectangles", "detect_segments"),
+    "io.documents": ("load_settings", "save_settings"),
+    "io.export": ("save",),
+    "io.images": ("open_image",),
+    "options": ("RectangleOptions", "SegmentOptions"),
+    "plugin.annotate": ("annotate",),
+    "plugin.live": ("live",),
+    "results": ("Modes", "Rectangles", "Segments"),
+    "settings": ("Settings",),
+    "snapping": ("snap_rectangle", "snap_segment"),
+    "source": ("Source",),
 }
 
 __all__ = [
@@ -48,6 +53,12 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _ON_DEMAND:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_ON_DEMAND[name]}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            globals()[name] = getattr(importlib.import_module(f"{__name__}.{home}"), name)
+            return globals()[name]
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

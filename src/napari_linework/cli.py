@@ -82,7 +82,7 @@ def _parser() -> argparse.ArgumentParser:
     demo = commands.add_parser(
         "demo",
         help="run on a sample image",
-        description="Open napari on a sample with its results. With no display, write them to files.",
+        description="Show a sample's results in napari or, with no display, write them to files.",
     )
     demo.add_argument("--sample", choices=("aerial", "microscopy"), default="aerial")
     demo.add_argument(
@@ -159,9 +159,8 @@ def _detect(args: argparse.Namespace) -> int:
         )
     if written and not args.quiet:
         more = f" and {len(written) - 1} more" * (len(written) > 1)
-        print(
-            f"{sum(map(len, sheets))} {args.command} in {len(sheets)} of {len(paths)} images: {written[0]}{more}"
-        )
+        found = f"{sum(map(len, sheets))} {args.command}"
+        print(f"{found} in {len(sheets)} of {len(paths)} images: {written[0]}{more}")
     return SOME_FAILED if failed else 0
 
 

@@ -7,15 +7,24 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 from numba import njit, types
 from numba.core import event
 from numba.extending import is_jitted
 from numpy.typing import NDArray
 
+# In a kernel these only fix a number's width, so to a type checker they stay plain numbers.
+F32: Any = np.float32
+I32: Any = np.int32
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # NaN and infinity keep their meaning; sums may be reordered, which lets LLVM vectorise them.
-_FLAGS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz", "arcp"}}
+_FLAGS: dict[str, Any] = {
+    "no_cfunc_wrapper": True,
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "nsz", "arcp"},
+}
 
 
 class _CompileNotice(event.Listener):
@@ -70,13 +79,13 @@ def routine(function: Function) -> Function:
 
 def _internal(function: Function, inline: bool) -> Function:
     _stamp(function)
-    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    bare: dict[str, Any] = {"no_cpython_wrapper": True, "_nrt": False}
     return _once_a_type(njit(function, forceinline=inline, **bare, **_FLAGS))
 
 
 def _once_a_type(dispatcher: Any) -> Any:
     """Keep numba from compiling a copy for each constant that a caller passes."""
-    if is_jitted(dispatcher):
+    if hasattr(dispatcher, "get_call_template"):  # not if compiling is switched off
         resolve = dispatcher.get_call_template
         dispatcher.get_call_template = lambda args, kws: resolve(
             tuple(map(types.unliteral, args)), kws

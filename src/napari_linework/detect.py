@@ -34,9 +34,9 @@ def detect_segments(
     Parameters
     ----------
     image : array_like or Source
-        Real numbers or booleans; numpy, dask, zarr or xarray. The last two axes, channels aside, are
-        rows and columns, and any before them index planes. An image of two values is a drawing.
-        Pixels that are NaN, infinite, masked or of alpha 0 hold no data.
+        Real numbers or booleans; numpy, dask, zarr or xarray. The last two axes, channels aside,
+        are rows and columns, and any before them index planes. An image of two values is a drawing.
+        Pixels that are NaN, beyond 1e30, masked or of alpha 0 hold no data.
     mask : array_like, optional
         Nonzero where to look: one plane for all, or the image's shape without its channels.
     channel_axis : int, None or "auto"

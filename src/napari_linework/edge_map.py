@@ -19,9 +19,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper
+from napari_linework.compiled import F32, I32, helper
 
-F32 = np.float32
 Row = NDArray[np.float32]
 TURN = 256
 NOISE_CELL = 32
@@ -63,21 +62,21 @@ def unit_noise(shape: tuple[int, ...]) -> NDArray[np.float32]:
 @helper
 def weakest_point(strength: float) -> int:
     """The smallest packed point that has this strength."""
-    level = (F32(strength).view(np.int32) - np.int32(_WEAKEST - (1 << 14))) >> 15
-    return np.int32(min(max(np.int32(level), np.int32(1)), np.int32(8191)) << _STRENGTH_SHIFT)
+    level = (F32(strength).view(np.int32) - I32(_WEAKEST - (1 << 14))) >> 15
+    return I32(min(max(I32(level), I32(1)), I32(8191)) << _STRENGTH_SHIFT)
 
 
 @helper
 def pack(strength: float, heading: int, offset: float, along_rows: bool, signless: bool) -> int:
     """Pack an edge point; `offset` lies within half a pixel."""
-    step = np.int32(F32(offset) * F32(254) + F32(128.5))
-    flags = np.int32(along_rows) << 16 | np.int32(signless) << 17
-    return np.int32(weakest_point(strength) | flags | step << 8 | heading & 255)
+    step = I32(F32(offset) * F32(254) + F32(128.5))
+    flags = I32(along_rows) << 16 | I32(signless) << 17
+    return I32(weakest_point(strength) | flags | step << 8 | heading & 255)
 
 
 @helper
 def strength_of(point: int) -> float:
-    return np.int32((point >> _STRENGTH_SHIFT << 15) + _WEAKEST).view(np.float32)
+    return I32((point >> _STRENGTH_SHIFT << 15) + _WEAKEST).view(np.float32)
 
 
 @helper
@@ -113,7 +112,7 @@ def heading_of(d_row: float, d_col: float) -> int:
     angle = F32(64) - angle if rise > run else angle
     angle = F32(128) - angle if d_col < 0 else angle
     angle = F32(256) - angle if d_row < 0 else angle
-    return np.int32(angle + F32(0.5))
+    return I32(angle + F32(0.5))
 
 
 _ANGLES = np.arange(TURN) * (2 * math.pi / TURN)
@@ -139,14 +138,15 @@ def position_of(point: int, row: int, col: int) -> tuple[float, float]:
 def pixel_index(points: NDArray[np.int32], row: float, col: float) -> int:
     """The flat index of the pixel nearest to a position, for `fetch`. Loops over it vectorise."""
     height, width = points.shape
-    y = np.int32(min(max(row + F32(0.5), F32(0)), F32(height - 1)))
-    x = np.int32(min(max(col + F32(0.5), F32(0)), F32(width - 1)))
-    return np.int32(y * np.int32(width) + x)
+    y = I32(min(max(row + F32(0.5), F32(0)), F32(height - 1)))
+    x = I32(min(max(col + F32(0.5), F32(0)), F32(width - 1)))
+    return I32(y * I32(width) + x)
 
 
 @helper
 def fetch(points: NDArray[np.int32], indices: NDArray[np.int32], count: int) -> None:
-    """Replace flat indices by their points. In a loop of its own, it lets those around it vectorise."""
+    """Replace flat indices by their points. In a loop of its own, it lets those around it
+    vectorise."""
     for slot in range(count):
         indices[slot] = points.flat[np.uint32(indices[slot])]
 
@@ -182,4 +182,4 @@ def point_if_peak(
     before = down * above[col + 1] + right * middle[col]
     after = down * below[col + 1] + right * middle[col + 2]
     point = pack(peak, heading, peak_offset(before, peak, after), along_rows, signless)
-    return point if (peak > before) & (peak >= after) else np.int32(0)
+    return point if (peak > before) & (peak >= after) else I32(0)

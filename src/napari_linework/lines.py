@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
+from napari_linework.compiled import F32, helper, kernel
 
 LINE = np.dtype(
     [
@@ -165,7 +165,7 @@ def heaviest_first(lines: Lines) -> NDArray[np.int32]:
     """Indices by falling votes, to within 3 %: a counting sort."""
     ranks = np.empty(len(lines), np.uint16)
     for index, line in enumerate(lines):
-        ranks[index] = min(max((143 << 5) - (np.float32(line.votes).view(np.int32) >> 18), 0), 511)
+        ranks[index] = min(max((143 << 5) - (F32(line.votes).view(np.int32) >> 18), 0), 511)
     return counting_order(ranks, 512)
 
 

@@ -4,7 +4,7 @@ The functions, the widget, the command line and the settings file all read these
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import Field, dataclass, field, fields, replace
 from functools import cache
 from numbers import Integral, Real
@@ -75,7 +75,7 @@ class Options:
         low, high = rules["range"]
         if not low <= value <= high:
             raise ValueError(f"{name} must be from {low:g} to {high:g}; got {value!r}")
-        return int(value) if kind is Integral else float(value)
+        return math.floor(value) if kind is Integral else float(value)
 
     def _require_order(self, low: str, high: str) -> None:
         if getattr(self, low) > (getattr(self, high) or math.inf):
@@ -158,7 +158,7 @@ class RectangleOptions(Options):
             self._require_order("min_size", "max_size")
 
 
-_fields = cache(fields)
+_fields: Callable[[Any], tuple["Field[Any]", ...]] = cache(fields)
 
 
 def option_fields() -> dict[str, "Field[Any]"]:

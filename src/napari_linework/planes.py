@@ -14,6 +14,7 @@ MAX_PLANE_PIXELS = 40_000_000_000
 MAX_PIXELS = 200_000_000_000
 MAX_PLANES = 1_000_000
 MAX_CHANNELS = 512
+_NO_DATA = 1e30  # GIS and climate tools mark missing floats with values beyond this
 
 Mask = NDArray[np.bool_]
 
@@ -27,6 +28,8 @@ class Plane(NamedTuple):
     """Where there are data; None if everywhere."""
     wanted: Mask | None
     """Where there are data and the user's mask is set; None if everywhere."""
+    span: float
+    """The range of the data if they are floats, else 0."""
 
 
 @dataclass(frozen=True)
@@ -103,12 +106,20 @@ class Layout:
         if self.has_alpha:
             pixels, valid = pixels[..., :3], _both(valid, pixels[..., 3] != 0)
         pixels = _native(pixels)
-        if pixels.dtype.kind == "f" and not np.isfinite([pixels.min(), pixels.max()]).all():
-            valid = _both(valid, np.isfinite(pixels).all(-1))
-        return Plane(pixels, valid, valid if mask is None else _both(valid, _fetched(mask) != 0))
+        span = 0.0
+        if pixels.dtype.kind == "f":
+            low, high = float(pixels.min()), float(pixels.max())
+            if not -_NO_DATA < low <= high < _NO_DATA:
+                valid = _both(valid, (abs(pixels) < _NO_DATA).all(-1))
+            if valid is not None:
+                low = float(pixels.min(where=valid[..., None], initial=_NO_DATA))
+                high = float(pixels.max(where=valid[..., None], initial=low))
+            span = high - low
+        wanted = valid if mask is None else _both(valid, _fetched(mask) != 0)
+        return Plane(pixels, valid, wanted, span)
 
 
-def _both(first: Mask | None, second: Mask) -> Mask | None:
+def _both(first: Mask | None, second: Any) -> Mask | None:
     if second.all():
         return first
     return np.array(second if first is None else first & second, order="C")
@@ -122,7 +133,7 @@ def _native(pixels: NDArray[Any]) -> NDArray[Any]:
         dtype: type = np.uint8 if size == 1 else np.uint16
     else:
         dtype = np.float32 if size <= 2 or (kind, size) == ("f", 4) else np.float64
-    result = np.ascontiguousarray(pixels, dtype).view()
+    result: NDArray[Any] = np.ascontiguousarray(pixels, dtype).view()
     result.flags.writeable = False
     return result
 

@@ -51,7 +51,7 @@ class Modes:
         weights = lines["votes"].astype(float) + 1e-9
 
         def total(values: Any) -> Floats:
-            return np.bincount(member, weights * values, len(first))
+            return np.bincount(member, weights * values, len(first)).astype(float)
 
         votes = total(1.0)
         centre = np.c_[total(lines["row"]) / votes, total(lines["col"]) / votes]
@@ -146,8 +146,9 @@ class Rectangles:
     coords : (N, 4, ndim) ndarray
         The corners, anticlockwise on screen. The first side is a long one, and runs at ``angle``.
     features : DataFrame
-        ``id``, ``centre_row``, ``centre_col``, ``length``, ``width``, ``angle``, ``area``, ``skew``,
-        ``support_0`` to ``support_3`` (side k runs from corner k to the next) and ``score``.
+        ``id``, ``centre_row``, ``centre_col``, ``length``, ``width``, ``angle``, ``area``,
+        ``skew``, ``support_0`` to ``support_3`` (side k runs from corner k to the next) and
+        ``score``.
     segments : Segments
         The segments that they were built from.
     """

@@ -3,10 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper
+from napari_linework.compiled import F32, helper
 from napari_linework.lines import Line, point_at
-
-F32 = np.float32
 
 
 @helper

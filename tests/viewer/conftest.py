@@ -1,6 +1,6 @@
 import pytest
-from npe2 import PluginManager, PluginManifest
 from drawing import noisy, rect
+from npe2 import PluginManager, PluginManifest
 
 from napari_linework.plugin.widget import LineworkWidget
 

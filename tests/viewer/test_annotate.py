@@ -25,13 +25,22 @@ def test_three_layers_without_a_display():
 
 def test_layers_lie_on_a_transformed_image(viewer):
     affine = [[1, 0.2, 3], [0, 1, -4], [0, 0, 1]]
-    image = viewer.add_image(rect((64, 64), 60, 20, 30), scale=(2, 0.5), translate=(5, 7), rotate=25, affine=affine, units="um")
+    image = viewer.add_image(
+        rect((64, 64), 60, 20, 30),
+        scale=(2, 0.5),
+        translate=(5, 7),
+        rotate=25,
+        affine=affine,
+        units="um",
+    )
     layers = lw.annotate(viewer, image)
     for layer in layers:
         np.testing.assert_allclose(layer.data_to_world((10, 90)), image.data_to_world((10, 90)))
         assert layer.units == image.units
     ends = np.array([[image.data_to_world(end) for end in shape] for shape in layers.segments.data])
-    assert list(layers.segments.features.length) == pytest.approx(np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1), rel=1e-5)
+    assert list(layers.segments.features.length) == pytest.approx(
+        np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1), rel=1e-5
+    )
     place = lw.live(layers.segments).sheet.placement
     np.testing.assert_allclose(place.to_world(np.array([10.0, 90])), image.data_to_world((10, 90)))
 
@@ -43,7 +52,9 @@ def test_measurements_follow_a_later_scale(viewer):
     image.scale = (3, 0.5)
     after = segments.features.iloc[0]
     assert tuple(segments.scale) == (3, 0.5)
-    assert (after.length, after.width) == pytest.approx((before.length / 2, before.width * 3), rel=1e-3)
+    assert (after.length, after.width) == pytest.approx(
+        (before.length / 2, before.width * 3), rel=1e-3
+    )
     assert after.origin == "detected"
 
 
@@ -56,7 +67,9 @@ def test_nothing_found_gives_empty_layers_and_a_message(viewer, notices):
 
 
 def test_planes_add_up(viewer):
-    image = viewer.add_image(np.array([line((20 + 10 * n, 10), (20 + 10 * n, 110)) for n in range(3)]))
+    image = viewer.add_image(
+        np.array([line((20 + 10 * n, 10), (20 + 10 * n, 110)) for n in range(3)])
+    )
     for plane, expected in ((2, [[2, 40]]), (0, [[0, 20], [2, 40]]), (0, [[0, 20], [2, 40]])):
         viewer.dims.set_current_step(0, plane)
         layers = lw.annotate(viewer, image, find="segments")
@@ -74,11 +87,15 @@ def test_any_displayed_axes(viewer):
     viewer.dims.set_current_step(1, 3)
     rectangles = lw.annotate(viewer, image).rectangles
     assert (rectangles.data[0][:, 1] == 3).all()
-    assert rectangles.features.loc[0, ["length", "width"]].tolist() == pytest.approx([60, 40], abs=0.3)
+    assert rectangles.features.loc[0, ["length", "width"]].tolist() == pytest.approx(
+        [60, 40], abs=0.3
+    )
 
 
 def test_several_layers_as_colour(viewer):
-    first, second = (viewer.add_image(noisy(rect((row, 64), 60, 24, 0), 2, row)) for row in (30, 90))
+    first, second = (
+        viewer.add_image(noisy(rect((row, 64), 60, 24, 0), 2, row)) for row in (30, 90)
+    )
     assert len(lw.annotate(viewer, [first, second]).rectangles.data) == 2
 
 
@@ -88,7 +105,9 @@ def test_inside_a_region(viewer, boxes, kind):
         region = viewer.add_shapes([[[2, 2], [2, 62], [30, 62], [30, 2]]], scale=(2, 2))
     else:
         region = viewer.add_labels((np.indices((64, 64))[0] < 31).astype(int), scale=(2, 2))
-    assert list(lw.annotate(viewer, boxes, inside=region).rectangles.features.length.round()) == [80]
+    assert list(lw.annotate(viewer, boxes, inside=region).rectangles.features.length.round()) == [
+        80
+    ]
     lw.annotate(viewer, boxes)
     assert len(lw.annotate(viewer, boxes, inside=region, min_size=50).rectangles.data) == 1
 
@@ -96,21 +115,31 @@ def test_inside_a_region(viewer, boxes, kind):
 def test_a_labels_layer(viewer):
     labels = np.zeros((128, 128), int)
     labels[30:90, 20:60], labels[40:80, 60:110] = 7, 8
-    assert sorted(lw.annotate(viewer, viewer.add_labels(labels)).rectangles.features.area.round()) == [2000, 2400]
+    assert sorted(
+        lw.annotate(viewer, viewer.add_labels(labels)).rectangles.features.area.round()
+    ) == [2000, 2400]
 
 
 @pytest.mark.parametrize("level", [0, 1, 2])
 def test_each_level_of_a_lazy_pyramid(viewer, level):
     full = np.zeros((256, 256), np.uint8)
     full[:, 128:] = 200
-    image = viewer.add_image([da.from_array(full[:: 2**n, :: 2**n], 64) for n in range(3)], multiscale=True)
+    image = viewer.add_image(
+        [da.from_array(full[:: 2**n, :: 2**n], 64) for n in range(3)], multiscale=True
+    )
     (segment,) = lw.annotate(viewer, image, level=level).segments.data
     assert segment[:, 1] == pytest.approx(127.5, abs=0.2)
 
 
 def test_a_file_gives_its_pixel_size_unless_the_user_has(viewer, tmp_path):
     path = tmp_path / "cells.tif"
-    tifffile.imwrite(path, rect((64, 64), 60, 20, 0).astype("f4"), imagej=True, resolution=(4, 4), metadata={"unit": "um"})
+    tifffile.imwrite(
+        path,
+        rect((64, 64), 60, 20, 0).astype("f4"),
+        imagej=True,
+        resolution=(4, 4),
+        metadata={"unit": "um"},
+    )
     (image,), (other,) = viewer.open(path), viewer.open(path)
     other.scale = (2, 2)
     region = viewer.add_shapes([corners((64, 64), 100, 60, 0)])
@@ -120,20 +149,30 @@ def test_a_file_gives_its_pixel_size_unless_the_user_has(viewer, tmp_path):
     assert lw.annotate(viewer, other).rectangles.features.length[0] == pytest.approx(120, abs=0.4)
 
 
-@pytest.mark.parametrize(("bands", "interleave", "own_reader"), [(4, "pixel", False), (3, "band", False), (6, "pixel", True)])
+@pytest.mark.parametrize(
+    ("bands", "interleave", "own_reader"),
+    [(4, "pixel", False), (3, "band", False), (6, "pixel", True)],
+)
 def test_a_geotiff_keeps_its_bands_and_gaps(viewer, geotiff, bands, interleave, own_reader):
     pixels = noisy(np.full((bands, 128, 128), 60.0), 2)
     pixels[-1] += rect((64, 80), 60, 20, 0) / 2
     pixels[:, 10:110, 5:30] = 0
     path = geotiff(pixels.astype(np.uint8), nodata=0, interleave=interleave)
-    image = viewer.add_layer(image_layer(lw.open_image(path))) if own_reader else viewer.open(path)[0]
+    image = (
+        viewer.add_layer(image_layer(lw.open_image(path))) if own_reader else viewer.open(path)[0]
+    )
     layers = lw.annotate(viewer, image)
     assert len(layers.segments.data) == 4
     assert list(layers.rectangles.features.length) == pytest.approx([18], abs=0.1)
-    assert vertex_error(layers.rectangles.data, lw.detect_rectangles(lw.open_image(path)).coords) < 1e-4
+    assert (
+        vertex_error(layers.rectangles.data, lw.detect_rectangles(lw.open_image(path)).coords)
+        < 1e-4
+    )
 
 
-def test_shapes_past_the_editable_count_are_shown_and_exported(viewer, boxes, notices, monkeypatch, tmp_path):
+def test_shapes_past_the_editable_count_are_shown_and_exported(
+    viewer, boxes, notices, monkeypatch, tmp_path
+):
     monkeypatch.setattr(live_module, "MAX_EDITABLE", 5)
     segments = lw.annotate(viewer, boxes).segments
     target = lw.live(segments)

@@ -5,7 +5,11 @@ import pandas as pd
 import pytest
 from drawing import corners, vertex_error
 from napari.utils._test_utils import read_only_mouse_event as mouse
-from napari.utils.interactions import mouse_move_callbacks, mouse_press_callbacks, mouse_release_callbacks
+from napari.utils.interactions import (
+    mouse_move_callbacks,
+    mouse_press_callbacks,
+    mouse_release_callbacks,
+)
 
 import napari_linework as lw
 from napari_linework.plugin import corrections
@@ -20,7 +24,9 @@ def drag(layer, mode, start, stop):
     layer.mode = mode
     mouse_press_callbacks(layer, mouse(type="mouse_press", position=start, pos=start))
     for position in (np.add(start, stop) / 2 if mode != "direct" else start, stop):
-        mouse_move_callbacks(layer, mouse(type="mouse_move", is_dragging=True, position=position, pos=position))
+        mouse_move_callbacks(
+            layer, mouse(type="mouse_move", is_dragging=True, position=position, pos=position)
+        )
     mouse_release_callbacks(layer, mouse(type="mouse_release", position=stop, pos=stop))
 
 
@@ -79,7 +85,9 @@ def test_edits_are_precious(viewer, boxes, layers):
         lw.annotate(viewer, boxes, min_length=12)
         assert sorted(segments.features.origin) == ["detected"] * 6 + ["edited", "manual"]
         assert any(np.array_equal(shape, moved) for shape in segments.data)
-        assert dict(segments.features[["id", "note"]].dropna().to_numpy()) == {n: "abcdefgh"[n] for n in range(8) if n != 3}
+        assert dict(segments.features[["id", "note"]].dropna().to_numpy()) == {
+            n: "abcdefgh"[n] for n in range(8) if n != 3
+        }
 
 
 def test_a_deleted_rectangle_stays_deleted_and_a_drawn_one_is_not_doubled(viewer, boxes, layers):
@@ -162,7 +170,9 @@ def test_colours_survive_unknown_values(layers):
 
 def test_picking_a_mode_selects_its_segments(layers):
     layers.modes.selected_data = {2}
-    assert list(layers.segments.features["mode"][list(layers.segments.selected_data)]) == [layers.modes.features["id"][2]]
+    assert list(layers.segments.features["mode"][list(layers.segments.selected_data)]) == [
+        layers.modes.features["id"][2]
+    ]
 
 
 def test_other_shapes_are_measured_as_far_as_they_can_be(layers):

@@ -16,7 +16,9 @@ def reopened(viewer, layer, path):
 
 
 def test_calibration_survives(viewer, tmp_path):
-    layer = viewer.add_shapes([[[0, 0], [0, 100]]], shape_type="line", scale=(0.108,) * 2, translate=(5, 7), units="um")
+    layer = viewer.add_shapes(
+        [[[0, 0], [0, 100]]], shape_type="line", scale=(0.108,) * 2, translate=(5, 7), units="um"
+    )
     lw.live(layer)
     again = reopened(viewer, layer, tmp_path / "line.json")
     assert again.features.length[0] == pytest.approx(10.8)
@@ -25,9 +27,16 @@ def test_calibration_survives(viewer, tmp_path):
 
 
 def test_any_shapes_layer_round_trips(viewer, tmp_path):
-    features = {"size": [0.1, np.nan], "note": ["=µ\n", "b"], "class": pd.Categorical(["x", "y"]), "far": [np.inf, 1]}
+    features = {
+        "size": [0.1, np.nan],
+        "note": ["=µ\n", "b"],
+        "class": pd.Categorical(["x", "y"]),
+        "far": [np.inf, 1],
+    }
     shapes = [[[0.1, 0.2], [30, 40]], corners((50, 50), 30, 10, 33)]
-    layer = viewer.add_shapes(shapes, shape_type=["line", "rectangle"], features=features, rotate=10, shear=[0.2])
+    layer = viewer.add_shapes(
+        shapes, shape_type=["line", "rectangle"], features=features, rotate=10, shear=[0.2]
+    )
     again = reopened(viewer, layer, tmp_path / "mixed.json")
     assert again.shape_type == layer.shape_type
     assert [shape.tolist() for shape in again.data] == [shape.tolist() for shape in layer.data]
@@ -70,10 +79,14 @@ def test_a_duplicate_is_a_plain_layer(viewer, boxes):
 @pytest.mark.parametrize("suffix", [".gpkg", ".geojson", ".zip", ".txt", ".png", ".csv"])
 def test_every_export_from_the_viewer(viewer, geotiff, tmp_path, suffix):
     path = tmp_path / f"roofs{suffix}"
-    lw.annotate(viewer, viewer.open(geotiff())[0]).rectangles.save(str(path), plugin="napari-linework")
+    lw.annotate(viewer, viewer.open(geotiff())[0]).rectangles.save(
+        str(path), plugin="napari-linework"
+    )
     assert path.stat().st_size > 50
     if suffix == ".gpkg":
-        assert pyogrio.read_info(path)["total_bounds"] == pytest.approx((500009, 5399982, 500030, 5399994), abs=0.05)
+        assert pyogrio.read_info(path)["total_bounds"] == pytest.approx(
+            (500009, 5399982, 500030, 5399994), abs=0.05
+        )
 
 
 def test_plain_shapes_still_save_as_napari_csv(viewer, tmp_path):

@@ -45,7 +45,10 @@ def runs_ended():
     return not any(thread.name == "linework-run" for thread in threading.enumerate())
 
 
-@pytest.mark.parametrize(("sample", "counts"), [("aerial", {"rectangles": 28}), ("microscopy", {"rectangles": 4, "segments": 18})])
+@pytest.mark.parametrize(
+    ("sample", "counts"),
+    [("aerial", {"rectangles": 28}), ("microscopy", {"rectangles": 4, "segments": 18})],
+)
 def test_the_demo(viewer, wait, sample, counts):
     dock = open_demo(viewer, sample)
     wait(lambda: not dock.runner.is_busy)
@@ -53,7 +56,9 @@ def test_the_demo(viewer, wait, sample, counts):
     assert len(viewer.layers) == 4
     for kind, count in counts.items():
         assert len(viewer.layers[f"{name} {kind}"].data) == pytest.approx(count, abs=1)
-    assert viewer.open_sample("napari-linework", sample)[0].data.shape == viewer.layers[0].data.shape
+    assert (
+        viewer.open_sample("napari-linework", sample)[0].data.shape == viewer.layers[0].data.shape
+    )
 
 
 def test_a_second_run_updates_the_layers(viewer, boxes, widget, press_run):
@@ -79,7 +84,12 @@ def test_large_results_are_built_in_the_background(viewer, boxes, widget, press_
     viewer.layers["boxes segments"].add_lines([[120, 5], [120, 60]])
     widget.form.controls["method"].value = "liu"
     press_run(widget)
-    assert [layer.name for layer in viewer.layers] == ["boxes", "boxes segments", "boxes rectangles", "boxes modes"]
+    assert [layer.name for layer in viewer.layers] == [
+        "boxes",
+        "boxes segments",
+        "boxes rectangles",
+        "boxes modes",
+    ]
     assert "manual" in set(viewer.layers["boxes segments"].features.origin)
     assert widget.review.target.layer is viewer.layers["boxes segments"]
     assert widget.review.target.undo()
@@ -87,15 +97,35 @@ def test_large_results_are_built_in_the_background(viewer, boxes, widget, press_
 
 def test_batch_equals_viewer(viewer, widget, press_run, tmp_path):
     path, frames = tmp_path / "movie.tif", [noisy(crossing(), 3, seed) for seed in range(3)]
-    tifffile.imwrite(path, np.array(frames, "f4"), imagej=True, resolution=(5, 5), metadata={"axes": "TYX", "unit": "um"})
+    tifffile.imwrite(
+        path,
+        np.array(frames, "f4"),
+        imagej=True,
+        resolution=(5, 5),
+        metadata={"axes": "TYX", "unit": "um"},
+    )
     viewer.open(path)
     widget.form.settings = lw.Settings("segments", {"feature": "bright"})
     widget.form.planes.value = "all"
     press_run(widget)
     lw.save_settings(tmp_path / "settings.json", widget.form.settings)
     viewer.layers["movie segments"].save(str(tmp_path / "viewer.csv"), plugin="napari-linework")
-    assert cli.main(["segments", str(path), "--settings", str(tmp_path / "settings.json"), "-o", str(tmp_path / "batch.csv")]) == 0
-    batch, shown = (pd.read_csv(tmp_path / name).drop(columns="file") for name in ("batch.csv", "viewer.csv"))
+    assert (
+        cli.main(
+            [
+                "segments",
+                str(path),
+                "--settings",
+                str(tmp_path / "settings.json"),
+                "-o",
+                str(tmp_path / "batch.csv"),
+            ]
+        )
+        == 0
+    )
+    batch, shown = (
+        pd.read_csv(tmp_path / name).drop(columns="file") for name in ("batch.csv", "viewer.csv")
+    )
     assert sorted(batch.frame) == [0, 0, 1, 1, 2, 2]
     pd.testing.assert_frame_equal(batch, shown)
 
@@ -141,7 +171,12 @@ def test_the_preview_shows_the_newest_request(viewer, boxes, widget, wait, press
     wait(lambda: not widget.previewer.is_busy)
     assert len(widget.preview.layers["segments"].data) == 4
     press_run(widget)
-    assert [type(layer).__name__ for layer in viewer.layers] == ["Image", "Shapes", "Shapes", "Points"]
+    assert [type(layer).__name__ for layer in viewer.layers] == [
+        "Image",
+        "Shapes",
+        "Shapes",
+        "Points",
+    ]
 
 
 def test_the_table_sliders_and_plots(viewer, boxes, widget, press_run, qtbot):
@@ -149,7 +184,9 @@ def test_the_table_sliders_and_plots(viewer, boxes, widget, press_run, qtbot):
     review, segments = widget.review, viewer.layers["boxes segments"]
     review.table.horizontalHeader().setSortIndicator(1, Qt.SortOrder.AscendingOrder)
     review.table.selectRow(0)
-    assert segments.features.length[list(segments.selected_data)].tolist() == [segments.features.length.min()]
+    assert segments.features.length[list(segments.selected_data)].tolist() == [
+        segments.features.length.min()
+    ]
     segments.selected_data = {int(segments.features.length.idxmax())}
     assert [index.row() for index in review.table.selectionModel().selectedRows()] == [7]
     review.sliders["Angle from"].value, review.sliders["Angle to"].value = 175, 5

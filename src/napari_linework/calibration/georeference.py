@@ -35,8 +35,9 @@ class Georeference:
     def matrices(self, points: Floats) -> Floats:
         """The maps from a step in pixels to metres (south, east), at (N, 2) points.
 
-        They are the grid's own metres, as a GIS shows them, where the grid is true to half a percent
-        (UTM, national grids). Elsewhere (degrees, Web Mercator) they are metres on the ground.
+        They are the grid's own metres, as a GIS shows them, where the grid is true to half a
+        percent (UTM, national grids). Elsewhere (degrees, Web Mercator) they are metres on the
+        ground.
         """
         return self._ground(points) if self._grid is None else self._grid
 

@@ -21,7 +21,9 @@ _METRES = {
     "inch": 0.0254,
     "foot": 0.3048,
 }
-_SYMBOLS = dict(zip([PIXEL, *_METRES], ["px", "Å", "nm", "µm", "mm", "cm", "m", "km", "in", "ft"], strict=True))
+_SYMBOLS = dict(
+    zip([PIXEL, *_METRES], ["px", "Å", "nm", "µm", "mm", "cm", "m", "km", "in", "ft"], strict=True)
+)
 
 
 def as_matrix(values: Floats) -> Matrix:
@@ -137,9 +139,9 @@ class Placement:
         """The map from a step in a plane's pixels to one in the world: (2, 2), or one for each of
         (N, 2) points on a map that is not true to scale."""
         geo = self.georeference
-        if geo is not None and axes == (self.ndim - 2, self.ndim - 1):
-            if np.allclose(self.scale[-2:], geo.pixel_size, rtol=1e-6, atol=0):
-                return geo.matrices(points)
+        on_map = axes == (self.ndim - 2, self.ndim - 1)
+        if geo and on_map and np.allclose(self.scale[-2:], geo.pixel_size, rtol=1e-6, atol=0):
+            return geo.matrices(points)
         linear = self._linear()
         wanted = _METRES.get(self.units[axes[1]])
         if wanted is not None:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import columns, helper, kernel
-from napari_linework.edge_map import F32, EdgeMap, heading_of, pack, unit_noise
+from napari_linework.compiled import F32, columns, helper, kernel
+from napari_linework.edge_map import EdgeMap, heading_of, pack, unit_noise
 from napari_linework.edges.gradient import gradient_edges
 from napari_linework.edges.intensity import Planes
 from napari_linework.planes import Plane

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from napari_linework.compiled import columns, helper, kernel
-from napari_linework.edge_map import F32, Row
+from napari_linework.compiled import F32, columns, helper, kernel
+from napari_linework.edge_map import Row
 from napari_linework.edges.intensity import Planes
 
 

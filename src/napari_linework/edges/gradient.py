@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import columns, helper, kernel
-from napari_linework.edge_map import F32, NOISE_CELL, EdgeMap, Row, heading_of, point_if_peak
+from napari_linework.compiled import F32, columns, helper, kernel
+from napari_linework.edge_map import NOISE_CELL, EdgeMap, Row, heading_of, point_if_peak
 from napari_linework.edges.intensity import Planes
 from napari_linework.edges.noise import log_sample, new_tally, noise_levels, tally_row
 from napari_linework.threads import scratch

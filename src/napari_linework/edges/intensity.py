@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
+from napari_linework.compiled import F32, I32, helper, kernel
 from napari_linework.planes import Mask, Plane
 from napari_linework.threads import scratch
 
-F32 = np.float32
 Planes = NDArray[np.float32]
 """(channels, H, W) pixels, in units of the image's smallest step."""
 
@@ -43,6 +42,7 @@ def survey(plane: Plane, *, brightness_only: bool = False) -> Intensity:
     first = int(valid.argmax())
     levels, spread = _count_levels(pixels, valid.reshape(-1), first)
     offset, step, covariance = _sample(pixels, valid, first, spread)
+    step = max(step, plane.span / float(_LARGEST), 1e-30)  # the sample may have missed the object
     if channels == 1 or brightness_only:
         axes, gains = np.full((1, channels), channels**-0.5), np.ones(1)
     else:
@@ -58,7 +58,8 @@ def survey(plane: Plane, *, brightness_only: bool = False) -> Intensity:
 
 @kernel
 def _count_levels(pixels: NDArray[Any], valid: Mask, first: int) -> tuple[int, float]:
-    """Count colours up to 3 from pixel `first` on, and give the difference between the first two."""
+    """Count colours up to 3 from pixel `first` on, and give the difference between the first
+    two."""
     channels = pixels.shape[2]
     values = pixels.reshape(-1)
     count, second, spread = len(values) // channels, first, 0.0
@@ -117,22 +118,23 @@ def _sample(
                 calmest = norm
                 for channel in range(channels):
                     offset[channel] = pixels[row, col, channel]
-            if channels > 1 and norm > 0:
+            if channels > 1 and norm > 1e-100:
                 for i in range(channels):
                     for j in range(channels):
                         covariance[i, j] += change[i] * change[j] / norm
     # A few flat tones are a picture, not quantisation; and floats have no quantum to speak of.
     step = max(min(quantum, max(highest - lowest, spread) / 24), spread * 2e-5)
-    return offset, step if step > 0 else 1.0, covariance
+    return offset, step, covariance
 
 
 def load(plane: Plane, intensity: Intensity, rows: slice, cols: slice) -> Planes:
-    """The `scratch` planes of a window. A pixel with no data takes the value of the nearest that has."""
+    """The `scratch` planes of a window. A pixel with no data takes the value of the nearest that
+    has."""
     shape = len(intensity.mixing), rows.stop - rows.start, cols.stop - cols.start
     planes = scratch("planes", shape, F32)
     _load(plane.pixels, rows.start, cols.start, intensity.offset, intensity.mixing, planes)
     if plane.valid is not None and not (valid := plane.valid[rows, cols]).all():
-        _fill(planes, np.where(valid, np.int32(0), np.int32(1 << 30)))
+        _fill(planes, np.where(valid, I32(0), I32(1 << 30)))
     return planes
 
 

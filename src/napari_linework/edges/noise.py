@@ -9,8 +9,8 @@ margins) say nothing about the noise beside them, and are left out.
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
-from napari_linework.edge_map import F32, NOISE_CELL, typical_level
+from napari_linework.compiled import F32, helper, kernel
+from napari_linework.edge_map import NOISE_CELL, typical_level
 
 _REACH = 2
 _LEAST_SHARE = 0.8
@@ -76,7 +76,8 @@ def noise_levels(tally: NDArray[np.float64], gain: float, floor: float) -> NDArr
 
 
 def banding(plane: NDArray[np.float32]) -> tuple[float, float]:
-    """The noise that a whole row shares, and a whole column: flicker, scan lines, sensor pattern."""
+    """The noise that a whole row shares, and a whole column: flicker, scan lines, sensor
+    pattern."""
     if min(plane.shape) < 8:
         return 0.0, 0.0
     rows, cols = (np.sort(abs(np.diff(plane.mean(axis), 2))) for axis in (1, 0))

@@ -7,8 +7,8 @@ line that is faint at every pixel still stands out.
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import columns, helper, kernel
-from napari_linework.edge_map import F32, NOISE_CELL, TURN, EdgeMap, Row, peak_offset, point_if_peak
+from napari_linework.compiled import F32, I32, columns, helper, kernel
+from napari_linework.edge_map import NOISE_CELL, TURN, EdgeMap, Row, peak_offset, point_if_peak
 from napari_linework.edges.intensity import Planes
 from napari_linework.edges.noise import log_sample, new_tally, noise_levels, tally_row
 from napari_linework.threads import scratch
@@ -33,7 +33,8 @@ def _gaussian_taps() -> NDArray[np.float32]:
 
 _TAPS = _gaussian_taps()
 _NORMALS = np.arange(_DIRECTIONS) * np.pi / _DIRECTIONS
-# Minus the second derivative along each normal, from (rr, rc, cc); white noise of 1 responds with 1.
+# Minus the second derivative along each normal, from (rr, rc, cc); white noise of 1 responds with
+# 1.
 _STEERING = -5.1 * np.c_[np.sin(_NORMALS) ** 2, np.sin(2 * _NORMALS), np.cos(_NORMALS) ** 2]
 _STEERING = _STEERING.astype(F32)
 _TANGENTS = np.c_[np.cos(_NORMALS), -np.sin(_NORMALS)]
@@ -137,7 +138,7 @@ def _strongest(responses: Planes, crest: Row, heading: NDArray[np.int32]) -> Non
             previous, value = value, following
         best += peak_offset(before, peak, after)
         crest[col] = peak
-        heading[col] = np.int32(best * F32(TURN / 2 / _DIRECTIONS) + F32(TURN + 0.5))
+        heading[col] = I32(best * F32(TURN / 2 / _DIRECTIONS) + F32(TURN + 0.5))
 
 
 @helper

@@ -71,7 +71,8 @@ def open_geotiff(path: Path) -> Source:
 
 
 def _looks_like_alpha(dataset: Any, band: int) -> bool:
-    """GDAL labels any fourth byte band as alpha, near-infrared too. True alpha is all or nothing."""
+    """GDAL labels any fourth byte band as alpha, near-infrared too. True alpha is all or
+    nothing."""
     height, width = dataset.shape
     corners = {(int(height * share), int(width * share)) for share in (0.1, 0.3, 0.5, 0.7)}
     windows = [

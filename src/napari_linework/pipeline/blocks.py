@@ -24,9 +24,10 @@ from napari_linework.scheduling import active_client, run_each
 from napari_linework.threads import Team
 
 BLOCK = 3584
-"""The longest side of a block's core. A plane of up to `WHOLE` times as many pixels is one block."""
+"""The longest side of a block's core. A plane of up to `WHOLE` times as many pixels is one
+block."""
 WHOLE = 2.0
-_HALO, _RECTANGLE_HALO = 96, 256
+_HALO, _RECTANGLE_HALO = 64, 256
 _VALUES_AT_ONCE = 110_000_000  # pixels times channels, over the blocks that are at work together
 
 Index = tuple[int, ...]
@@ -114,7 +115,8 @@ def _joined(blocks: tuple[Tile, ...], parts: list[Shapes], options: Options) -> 
 def _across_seams(
     blocks: tuple[Tile, ...], found: Found, segments: Lines, options: RectangleOptions
 ) -> Found:
-    """Add the rectangles that no block held whole, from the joined segments, and settle the seams."""
+    """Add the rectangles that no block held whole, from the joined segments, and settle the
+    seams."""
     sides = segments.copy()
     sizes = options.min_size or LEAST_SIZE, options.max_size or np.inf
     large = from_four_sides(sides, options, sizes)

@@ -78,12 +78,14 @@ def _propose(
 
     def work(task: tuple[int, Tile]) -> Lines:
         number, tile = task
-        edges = ridge_points(np.ascontiguousarray(levels[number][:, *tile.window]))
+        edges = ridge_points(np.ascontiguousarray(levels[number][:, tile.rows, tile.cols]))
         copy_noise(tile, edges.noise, noises[number])
         return tile.own(job.pieces(edges, RIDGES, tile, 2**number))
 
     tasks = [
-        (n, tile) for n, planes in levels.items() for tile in cut(planes.shape[1:], TILE, _HALO)
+        (n, tile)
+        for n, planes in levels.items()
+        for tile in cut((planes.shape[1], planes.shape[2]), TILE, _HALO)
     ]
     pieces = job.team.share(0, 0.5).map(work, tasks)
     proposals = {}
@@ -98,7 +100,7 @@ def _propose(
 
 def _noise_spectrum(noises: dict[int, NDArray[np.float32]], number: int) -> Planes:
     """The pixel noise of one level as it and the next two see it, on its own grid of cells."""
-    rows, cols = np.indices(noises[number].shape, sparse=True)
+    rows, cols = np.arange(len(noises[number]))[:, None], np.arange(noises[number].shape[1])
     maps = []
     for octave in range(3):
         octave = min(octave, max(noises) - number)

@@ -19,6 +19,8 @@ _WORTH_FOLLOWING = 7
 def find_drawn(job: Job, intensity: Intensity) -> Lines:
     """Segments along the middles of strokes and the outlines of filled regions, in no order."""
     labels = job.plane.pixels[..., 0] if job.options.labels and intensity.levels > 2 else None
+    if labels is not None and job.plane.valid is not None:
+        labels = np.where(job.plane.valid, labels, 0)
     ink = ink_of(job.plane) if labels is None else (labels != 0).view(np.uint8)
     kinds, level = ink.copy(), None
     if job.on_level is not None:
@@ -38,7 +40,7 @@ def find_drawn(job: Job, intensity: Intensity) -> Lines:
         middles = strokes.points[tile.core_in_window]
         if level is not None:
             np.copyto(level.points[tile.core], middles, where=middles != 0)
-        count = np.count_nonzero(middles)
+        count = int(np.count_nonzero(middles))
         return tile.own(job.pieces(strokes, STROKES, tile)), tile.own(outline_pieces), count
 
     found = job.team.share(0, 0.9).map(work, cut(job.shape, TILE, HALO))

@@ -140,7 +140,8 @@ class Run:
     def show(
         self, sheets: dict[str, Sheet], built: Mapping[str, Shapes] | None = None
     ) -> Annotation:
-        """Put merged sheets in the viewer. `built` holds layers that were made for them beforehand."""
+        """Put merged sheets in the viewer. `built` holds layers that were made for them
+        beforehand."""
         layers, lives = self.viewer.layers, self.existing()
         active, steps = layers.selection.active, self.viewer.dims.point
         for kind, sheet in sheets.items():

@@ -1,4 +1,5 @@
-"""Give a layer that napari opened by itself what its file knows: pixel size, CRS, bands, no-data."""
+"""Give a layer that napari opened by itself what its file knows: pixel size, CRS, bands,
+no-data."""
 
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,8 @@ def band_axis(layer: Layer) -> int | None:
     if tuple(layer.level_shapes[0][-2:]) == source.frame.shape[-2:]:
         return layer.ndim - 3
     raise ValueError(
-        f"napari shows the bands of {layer.name} as columns. Open the file with Linework's 'Open image' button."
+        f"napari shows the bands of {layer.name} as columns."
+        " Open the file with Linework's 'Open image' button."
     )
 
 

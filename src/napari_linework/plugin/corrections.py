@@ -25,19 +25,16 @@ def snap(layer: Shapes) -> None:
     rows = target.selected_rows or _drawn_last(sheet)
     edits.require_corners(sheet, rows, 2 if sheet.kind == SEGMENTS else 4, "snap")
     if not target.images:
-        raise ValueError(
-            f"To snap, open the image of {sheet.name} ({sheet.image or 'unknown'}) and press Run once."
-        )
+        raise ValueError(f"To snap, open {sheet.image or 'an image'} and press Run once.")
     source = sheet_source(target.images, sheet, target.level)
     settings = Settings.from_dict(sheet.settings)
-    fit = (
-        partial(snap_segment, **settings.for_segments)
+    fit, options = (
+        (snap_segment, settings.for_segments)
         if sheet.kind == SEGMENTS
-        else partial(snap_rectangle, **settings.for_rectangles)
+        else (snap_rectangle, settings.for_rectangles)
     )
-    fits = {
-        row: from_results(fit(source, sheet.vertices[row][:, source.frame.order])) for row in rows
-    }
+    rough = {row: sheet.vertices[row][:, source.frame.order] for row in rows}
+    fits = {row: from_results(fit(source, shape, **options)) for row, shape in rough.items()}
     fits = {row: found.placed(sheet.placement) for row, found in fits.items() if len(found)}
     if len(fits) < len(rows):
         show_info(
@@ -52,13 +49,13 @@ def snap(layer: Shapes) -> None:
     for row, found in fits.items():
         for name in OBSERVED[sheet.kind]:
             if name in found.features and name != "mode":
-                features.loc[row, name] = found.features.at[0, name]
+                features.loc[[row], name] = found.features[name].to_numpy()
     _commit(target, replace(snapped, features=features), rows)
 
 
 def _drawn_last(sheet: Sheet) -> list[int]:
     newest = sheet.features["id"].where(sheet.features["origin"] == MANUAL)
-    return [int(newest.idxmax())] if newest.notna().any() else []
+    return [int(np.nanargmax(newest))] if newest.notna().any() else []
 
 
 def merge(layer: Shapes) -> None:

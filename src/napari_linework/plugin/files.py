@@ -70,15 +70,11 @@ def image_layer(source: Source) -> Image:
             if isinstance(source.channel_axis, int) and source.channel_axis > at
             else data
         )
-        scale, units, labels = (
-            (*part[:at], extra, *part[at:])
-            for part, extra in (
-                (placement.scale, 1.0),
-                (placement.units, "pixel"),
-                (placement.axis_labels, "band"),
-            )
+        placement = placement.plain(
+            (*placement.scale[:at], 1.0, *placement.scale[at:]),
+            (*placement.units[:at], "pixel", *placement.units[at:]),
+            (*placement.axis_labels[:at], "band", *placement.axis_labels[at:]),
         )
-        placement = placement.plain(scale, units, labels)
     layer = Image(data, rgb=is_rgb, name=Path(source.frame.name).stem, **transform_of(placement))
     remember_file(layer, source)
     return layer

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import Field
-from typing import Any
+from typing import Any, cast
 
 from magicgui import widgets
 from napari.layers import Image, Labels, Layer, Shapes
@@ -51,7 +51,7 @@ class Form(widgets.Container):
         self.channels = widgets.Select(
             label="With",
             choices=self._other_channels,
-            tooltip="Other layers that are channels of the same image. They are searched together, as colour.",
+            tooltip="Other channels of the same image, to search together as its colours.",
         )
         self.channels.max_height = 64
         self.level = widgets.SpinBox(
@@ -61,12 +61,14 @@ class Form(widgets.Container):
             name: _control(option) for name, option in option_fields().items() if name != "labels"
         }
         folded = [control for name, control in self.controls.items() if name not in _UPFRONT]
-        self.more = widgets.Container()
+        self.more: Any = widgets.Container()
         self.more.extend([self.channels, self.level, *folded])
         self.more.margins = (0, 0, 0, 0)
         upfront = [self.controls[name] for name in _UPFRONT]
         super().__init__()
-        self.extend([self.image, self.find, *upfront, self.planes, self.inside])  # lines up the labels
+        self.extend(
+            [self.image, self.find, *upfront, self.planes, self.inside]
+        )  # lines up the labels
         self.margins = (0, 0, 0, 0)
         fold = QCollapsible("More options")
         fold.addWidget(self.more.native)
@@ -197,19 +199,19 @@ def decimals_for(step: float) -> int:
 
 
 def _control(option: "Field[Any]") -> Any:
-    rules = option.metadata
+    rules, default = option.metadata, cast(Any, option.default)
     common = {"label": rules["label"], "tooltip": rules["help"], "name": option.name}
     if choices := SegmentOptions.choices(option):
         return widgets.ComboBox(choices=[(_WORDS[choice], choice) for choice in choices], **common)
     low, high = rules["range"]
     if rules.get("whole"):
-        return widgets.SpinBox(value=option.default, min=low, max=high, **common)
+        return widgets.SpinBox(value=default, min=low, max=high, **common)
     if option.name == "sensitivity":
-        return widgets.FloatSlider(value=option.default, min=low, max=high, step=0.5, **common)
+        return widgets.FloatSlider(value=default, min=low, max=high, step=0.5, **common)
     if option.default is None:  # one step below the range stands for "automatic"
         control = widgets.FloatSpinBox(value=low - 1, min=low - 1, max=high, step=1, **common)
         control.native.setSpecialValueText("automatic")
     else:
-        control = widgets.FloatSpinBox(value=option.default, min=low, max=high, step=1, **common)
+        control = widgets.FloatSpinBox(value=default, min=low, max=high, step=1, **common)
     control.native.setSuffix(rules.get("unit", ""))
     return control

@@ -29,7 +29,7 @@ def placement_of(
         tuple(
             shear[np.triu_indices(len(shear), 1)].tolist() if shear.ndim == 2 else shear.tolist()
         ),
-        as_matrix(getattr(parts["affine"], "affine_matrix", parts["affine"])),
+        as_matrix(np.asarray(parts["affine"])),
         tuple(map(str, parts["units"])),
         tuple(map(str, parts["axis_labels"])),
         georeference,

@@ -96,6 +96,7 @@ class LiveLayer:
         """For modes, the segments that picking one selects."""
         self.colour_feature: str | None = None
         self.revision = 0
+        self._sheet: Sheet
         self._undo: deque[Sheet] = deque(maxlen=_UNDO_STEPS)
         self._redo: list[Sheet] = []
         self._writing = self._drawing = self._painted = False
@@ -142,7 +143,8 @@ class LiveLayer:
         return self._step(self._redo, self._undo)
 
     def filter(self, **limits: tuple[float, float] | None) -> None:
-        """Show only shapes with features in these ranges, such as ``angle=(175, 5)``. None lifts one."""
+        """Show only shapes with features in these ranges, such as ``angle=(175, 5)``. None lifts
+        one."""
         merged = {**self._sheet.limits, **limits}
         self._sheet = replace(
             self.sheet, limits={name: ends for name, ends in merged.items() if ends}
@@ -184,7 +186,9 @@ class LiveLayer:
 
     def _connect(self, on: bool) -> None:
         events = self.layer.events
-        links = [(getattr(events, name), self._on_moved) for name in TRANSFORM]
+        links: list[tuple[Any, Any]] = [
+            (getattr(events, name), self._on_moved) for name in TRANSFORM
+        ]
         links += [(events.data, self._on_data), (events.features, self._on_features)]
         links += [(self.layer.selected_data.events.items_changed, self._on_selection)]
         for emitter, callback in links:

@@ -39,14 +39,14 @@ class Review(QWidget):
         self.summary = QLabel()
         self.summary.setTextFormat(Qt.TextFormat.PlainText)
         self.summary.setWordWrap(True)
-        tip = "Hide shapes outside this range. Hidden shapes are not exported. An angle range may wrap, as 175 to 5."
+        tip = "Shapes outside are hidden, and are not exported. Angles may wrap, as 175 to 5."
         self.sliders = {label: widgets.FloatSlider(label=label, tooltip=tip) for label in _SLIDERS}
         self.colour = widgets.ComboBox(
             label="Colour by",
             choices=self._colour_choices,
             tooltip="The feature that colours the shapes.",
         )
-        self._controls = widgets.Container()
+        self._controls: Any = widgets.Container()
         self._controls.extend([*self.sliders.values(), self.colour])
         self._controls.margins = (0, 0, 0, 0)
         self._controls.native.layout().setSpacing(1)
@@ -142,7 +142,7 @@ class Review(QWidget):
             return
         self._filling = True
         for label, (name, end) in _SLIDERS.items():
-            values = sheet.features[name].dropna() if name in sheet.features else []
+            values = sheet.features[name].dropna().tolist() if name in sheet.features else []
             low, high = (0, 180) if name == "angle" else (min([0, *values]), max(values, default=1))
             high = max(high, low + 1e-9)
             slider, decimals = self.sliders[label], decimals_for((high - low) / 200)
@@ -165,7 +165,9 @@ class Review(QWidget):
         (name, end), slider = _SLIDERS[label], self.sliders[label]
         whole = (0.0, 180.0) if name == "angle" else (-np.inf, np.inf)
         limits = list(self.target.sheet.limits.get(name, whole))
-        limits[end] = whole[end] if abs(value - slider.range[end]) < slider.step / 2 else value
+        limits[end] = (
+            whole[end] if abs(value - slider.range[end]) < (slider.step or 1) / 2 else value
+        )
         self._filling = True
         try:
             self.target.filter(**{name: None if tuple(limits) == whole else (limits[0], limits[1])})

@@ -18,7 +18,8 @@ Window = tuple[slice, slice]
 
 @dataclass(frozen=True)
 class View:
-    """A box of some arrays of one shape, with axes reordered, and channels last. It reads on demand.
+    """A box of some arrays of one shape, with axes reordered, and channels last. It reads on
+    demand.
 
     `order` lists the arrays' axes other than `colour`, and `start` is the box's corner along them.
     """
@@ -62,7 +63,7 @@ def check_images(layers: Sequence[Layer]) -> None:
             raise ValueError(f"{layer.name} cannot be one channel of a colour image")
         if not np.array_equal(layer.level_shapes, layers[0].level_shapes):
             raise ValueError(
-                f"{layer.name} and {layers[0].name} differ in size, so they are not channels of one image"
+                f"{layer.name} is not the size of {layers[0].name}, so it is no channel of it"
             )
 
 
@@ -102,7 +103,7 @@ def source_of(
     file, bands = file_of(layer), band_axis(layer) if len(layers) == 1 else None
     if bands in axes:
         raise ValueError(f"Display the rows and columns of {layer.name}, not its bands")
-    geo = file and file.frame.placement.georeference
+    geo = file.frame.placement.georeference if file else None
     frame = Frame(
         tuple(map(int, layer.level_shapes[0])), placement_of(layer, geo), axes, layer.name
     )

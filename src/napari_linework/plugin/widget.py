@@ -257,8 +257,7 @@ class LineworkWidget(QWidget):
                 self._merge(run, found)  # the user was editing meanwhile
                 return
             run.show(sheets, built)
-            counts = [f"{len(sheet):,} {kind}" for kind, sheet in sheets.items() if kind != MODES]
-            self._set_busy(False, f"{', '.join(counts)}.")
+            self._set_busy(False, f"{_counted(sheets)}.")
             self.review.retarget()
 
         if large:
@@ -272,9 +271,7 @@ class LineworkWidget(QWidget):
     def _show_preview(self, sheets: dict[str, Sheet]) -> None:
         if self.previewing.value:
             self.preview.show(sheets)
-            self.status.setText(
-                f"In view: {', '.join(f'{len(sheet):,} {kind}' for kind, sheet in sheets.items() if kind != MODES)}."
-            )
+            self.status.setText(f"In view: {_counted(sheets)}.")
 
     def _preview_soon(self, *_: Any) -> None:
         if self.previewing.value:
@@ -376,6 +373,10 @@ class LineworkWidget(QWidget):
             layers = [layer for layer in layers if live(layer).kind != MODES]
         written = write_layers(str(path), [layer.as_layer_data_tuple() for layer in layers])
         show_info(f"Saved {written[0]}" + f" and {len(written) - 1} more" * (len(written) > 1))
+
+
+def _counted(sheets: dict[str, Sheet]) -> str:
+    return ", ".join(f"{len(sheet):,} {kind}" for kind, sheet in sheets.items() if kind != MODES)
 
 
 def _unlink(links: list[tuple[Any, Any]]) -> None:

@@ -72,9 +72,10 @@ def intersect_sides(sides: Lines, box: Box) -> None:
 def square_up(sides: Lines, square: Lines, skewed: bool) -> float:
     """Turn four fitted sides about their middles into a rectangle, or a parallelogram if `skewed`.
 
-    Each side's direction counts by its points' moment of inertia, so this is the joint least-squares
-    fit of centre, length, width and angle to those points. Returns how far the sides had to turn,
-    in radians: a root mean square or, if it is more, the slant that opposite sides agree on.
+    Each side's direction counts by its points' moment of inertia, so this is the joint
+    least-squares fit of centre, length, width and angle to those points. Returns how far the sides
+    had to turn, in radians: a root mean square or, if it is more, the slant that opposite sides
+    agree on.
     """
     base = sides[0]
     lengthwise = crosswise = lengthwise_weight = crosswise_weight = 0.0

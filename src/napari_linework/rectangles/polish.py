@@ -1,7 +1,7 @@
 """The last fraction of a pixel: fit a filled box to the image itself.
 
-Edge points weigh all channels alike and are each found alone. Once a side is known, the image can be
-projected on that side's own change of colour and averaged along it, which is less noisy.
+Edge points weigh all channels alike and are each found alone. Once a side is known, the image can
+be projected on that side's own change of colour and averaged along it, which is less noisy.
 """
 
 import numpy as np

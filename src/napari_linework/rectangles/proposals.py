@@ -5,9 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel, routine
+from napari_linework.compiled import F32, helper, kernel, routine
 from napari_linework.edge_map import (
-    F32,
     faces,
     fetch,
     heading_of,
@@ -91,7 +90,8 @@ def propose(
 def _worth_trying(
     segments: Lines, partners: NDArray[np.int32], arm: int, rail: int, rank: int
 ) -> bool:
-    """The MRF's labels decide how many of a segment's corners are tried, and from both arms or one."""
+    """The MRF's labels decide how many of a segment's corners are tried, and from both arms or
+    one."""
     if min(segments[arm].label, segments[rail].label) > 0.5:
         return rank < 2
     mutual = partners[rail, 0, 0] == arm or partners[rail, 1, 0] == arm
@@ -244,7 +244,8 @@ def _from_corner(
     boxes: Boxes,
     count: int,
 ) -> int:
-    """`arm` ends on `rail`. Look for the side at its far end, then for the one that closes the box."""
+    """`arm` ends on `rail`. Look for the side at its far end, then for the one that closes the
+    box."""
     meeting = meeting_point(rail, arm)
     origin = point_at(rail, meeting, 0.0)
     toward = along(arm, origin[0], origin[1])

@@ -1,11 +1,11 @@
-"""A quick look at rough boxes, so that only one box for each likely rectangle is examined in full."""
+"""A quick look at rough boxes, so that only one box for each likely rectangle is examined in
+full."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
+from napari_linework.compiled import F32, helper, kernel
 from napari_linework.edge_map import (
-    F32,
     faces,
     fetch,
     heading_of,

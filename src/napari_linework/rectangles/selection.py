@@ -35,7 +35,7 @@ def grid_cells(boxes: Boxes) -> Flags:
     """Which of these well-supported boxes are cells of a grid.
 
     A cell is divided by no other box, and has a cell of its own height beside it and one of its own
-    width above or below.
+    width above or below, which may be offset as bricks are.
     """
     axes = _axes(boxes)
     return _grid_cells(boxes, axes, build_grid(axes, _CELL))
@@ -151,7 +151,7 @@ def _grid_cells(boxes: Boxes, axes: Lines, grid: Grid) -> Flags:
             if not whole[index]:
                 continue
             visit, slack = sweep * len(axes) + index, 2.5 + 0.04 * line.width
-            margin = (1.5 if sweep else 0.5) * line.width + _CELL
+            margin = (1.5 * line.width if sweep else min(line.width / 2, 2 * _CELL)) + _CELL
             in_row = in_column = False
             for other in near[
                 : gather(grid, line, -line.half, line.half, margin, visit, visits, near, 0)
@@ -176,7 +176,8 @@ def _grid_cells(boxes: Boxes, axes: Lines, grid: Grid) -> Flags:
                 elif whole[other]:
                     wall = slack + 0.2 * line.width
                     in_row |= same_row and abs(ahead - length - line.half) < wall
-                    in_column |= same_column and abs(aside - width - line.width / 2) < wall
+                    staggered = abs(length - line.half) < slack and ahead < line.half + slack
+                    in_column |= staggered and abs(aside - width - line.width / 2) < wall
             cells[index] = in_row and in_column
     return cells
 

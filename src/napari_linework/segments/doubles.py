@@ -95,8 +95,9 @@ def settle_levels(fine: Lines, grid: Grid, coarse: Lines, factor: float) -> tupl
 def trim_doubles(segments: Lines, order: NDArray[np.intp], grid: Grid, max_gap: float) -> Flags:
     """Drop each segment that mostly runs along those before it in `order`.
 
-    Where two overlap end to end, as the chords of a curve do, the later is cut back. One that crosses
-    or branches from another keeps its ends, but loses the votes that lie on a wide one. Returns which segments remain.
+    Where two overlap end to end, as the chords of a curve do, the later is cut back. One that
+    crosses or branches from another keeps its ends, but loses the votes that lie on a wide one.
+    Returns which segments remain.
     """
     kept = np.zeros(len(segments), np.bool_)
     visits, near = new_search(segments)

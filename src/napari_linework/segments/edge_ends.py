@@ -20,8 +20,9 @@ _MAX_EXTENSION = 2
 def refine_edges(pieces: Lines, planes: Planes, units: NDArray[np.float32]) -> None:
     """Set each piece's contrast, and move its ends to where the step across it has halved.
 
-    At a corner or a free end of a blurred step, that is the true end. A piece loses its votes if the
-    image slopes nearly as much on both sides of it: noise on a ramp of light lines up by itself.
+    At a corner or a free end of a blurred step, that is the true end. A piece loses its votes if
+    the image slopes nearly as much on both sides of it: noise on a ramp of light lines up by
+    itself.
     """
     step = np.empty(len(planes), np.float32)
     for piece in pieces:
@@ -37,7 +38,7 @@ def refine_edges(pieces: Lines, planes: Planes, units: NDArray[np.float32]) -> N
                 other_far += value_at(piece, planes, plane, position, -_FLANK)
             step[plane] = (near - other_near) / samples
             power += step[plane] ** 2
-            contrast += (step[plane] * units[plane]) ** 2
+            contrast += (np.float64(step[plane]) * units[plane]) ** 2
             ahead += step[plane] * (far - near) / samples
             behind += step[plane] * (other_near - other_far) / samples
         ahead = ahead if _inside(planes, piece, _FLANK) else max(ahead, behind)

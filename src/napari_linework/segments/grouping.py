@@ -19,7 +19,7 @@ def group(pieces: Lines, modes: Lines, members: Indices, starts: Indices, max_ga
         _sort_along(mode, pieces, members, lows, first, stop)
         while first < stop:
             last, end = first, lows[first]
-            while last < stop and lows[last] - end <= max_gap:
+            while last < stop and not lows[last] - end > max_gap:
                 end = max(end, shadow(mode, pieces[members[last]])[1])
                 last += 1
             if last == first + 1:

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
+from napari_linework.compiled import F32, helper, kernel
 from napari_linework.edge_map import (
-    F32,
     NOISE_CELL,
     NORMALS,
     EdgeMap,
@@ -82,7 +81,8 @@ def _seeds(
     company: int,
     found: Points,
 ) -> Points:
-    """Put in `found` the strong points where lines cross a lattice; return their order by strength."""
+    """Put in `found` the strong points where lines cross a lattice; return their order by
+    strength."""
     height, width = points.shape
     ranks = np.empty(len(found), np.uint16)
     limits = np.empty(width, np.int32)

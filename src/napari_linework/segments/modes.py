@@ -1,8 +1,9 @@
 """Hough modes by variable-bandwidth mean shift (Bandera 2006, section 3.2).
 
 Each elementary segment is a vote for its line. The distance from a vote to a line is taken in the
-vote's own frame: rho is the line's distance from the vote's middle, and theta is scaled to pixels by
-the vote's length. So it does not depend on the image's origin, and there is no seam at 180 degrees.
+vote's own frame: rho is the line's distance from the vote's middle, and theta is scaled to pixels
+by the vote's length. So it does not depend on the image's origin, and there is no seam at 180
+degrees.
 """
 
 import math
@@ -109,7 +110,8 @@ def _shift(mode: Line, votes: Lines, inside: Indices, size: int) -> None:
 
 @helper
 def fit_line(line: Line, votes: Lines, members: Indices, start: int, stop: int) -> None:
-    """Move `line` to the least `hough_distance_squared` from some votes, weighted by support / h^4."""
+    """Move `line` to the least `hough_distance_squared` from some votes, weighted by support /
+    h^4."""
     total = sum_t = sum_d = sum_tt = sum_td = 0.0
     for slot in range(start, stop):
         vote = votes[members[slot]]

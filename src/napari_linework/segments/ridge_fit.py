@@ -33,9 +33,9 @@ def fit_ridges(
     """The ridges that lie along rough lines, with their significance in standard deviations as
     their score.
 
-    `noises` holds three maps of the pixels' noise, as this level and the next two see it. They differ
-    where noise is correlated, and a line is judged by the one that matches its width. `banding` is the
-    noise that whole rows, and whole columns, share.
+    `noises` holds three maps of the pixels' noise, as this level and the next two see it. They
+    differ where noise is correlated, and a line is judged by the one that matches its width.
+    `banding` is the noise that whole rows, and whole columns, share.
     """
     longest = int(math.hypot(planes.shape[1], planes.shape[2])) + 8
     heights, moments = np.empty(2 * longest), np.empty(2 * longest)
@@ -240,9 +240,9 @@ def _follow(
     if typical <= 0:
         return 0.0
     _refit(line, heights, moments, first, last, zero, typical, moment_noise)
-    start = _halfway(line, planes, filters, radius, heights, first, last, zero, height_noise)
-    stop = _halfway(line, planes, filters, radius, heights, last, first, zero, height_noise)
-    set_span(line, start, stop)
+    back = _halfway(line, planes, filters, radius, heights, first, last, zero, height_noise)
+    front = _halfway(line, planes, filters, radius, heights, last, first, zero, height_noise)
+    set_span(line, back, front)
     along = heights[first : last + 1]
     return _significance(along, line.width, typical, height_noise, streak)
 
@@ -285,7 +285,8 @@ def _firmest(heights: Floats, ceiling: float) -> int:
 
 @helper
 def _spread_height(heights: Floats, noise: float) -> float:
-    """The height that the dimmer half of the line suggests. Two spots joined by nothing have none."""
+    """The height that the dimmer half of the line suggests. Two spots joined by nothing have
+    none."""
     total = 0.0
     for block in range(_BLOCKS):
         mean, brighter = _block_mean(heights, block, _BLOCKS), 0

@@ -2,7 +2,8 @@
 
 A score is minus the log10 of how many segments as good turn up in ten 512 x 512 frames of noise.
 On noise that count falls exponentially with the evidence, so each formula has a slope and a zero,
-which `benchmarks/calibration.py` measures. The frame is fixed, so cropping an image changes no score.
+which `benchmarks/calibration.py` measures. The frame is fixed, so cropping an image changes no
+score.
 """
 
 import math

@@ -208,7 +208,8 @@ def absorbed(
 
 
 def restored(earlier: Sheet, now: Sheet) -> Sheet:
-    """An earlier state's shapes, with what the user has since set besides: transform, filter, columns."""
+    """An earlier state's shapes, with what the user has since set besides: transform, filter,
+    columns."""
     features = earlier.features.drop(columns=earlier.user_columns)
     gone = earlier.features[~earlier.features["id"].isin(now.features["id"])]
     notes = stacked(now.features, gone)[["id", *now.user_columns]]

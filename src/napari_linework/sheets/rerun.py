@@ -1,5 +1,6 @@
 """Bring a new run into a sheet without losing what the user did to the last."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -114,7 +115,7 @@ def _matches(
         radius = lengths(points - points.mean(0)).max() + tolerance
         rows = np.array(tree.query_ball_point(centre, radius), np.intp)
         if corners == 2:
-            pieces = zip(points[:-1], points[1:], strict=True)
+            pieces = itertools.pairwise(points)
             yield (
                 number,
                 rows,

@@ -75,7 +75,7 @@ class Sheet:
         return [axis for axis in range(self.placement.ndim) if axis not in self.axes]
 
     @property
-    def user_columns(self) -> list[str]:
+    def user_columns(self) -> list[Any]:
         ours = {"id", "origin", *MEASURED[self.kind], *OBSERVED[self.kind]}
         return [name for name in self.features if name not in ours]
 
@@ -109,7 +109,8 @@ class Sheet:
         return shown
 
     def planar(self, count: int) -> tuple[NDArray[np.intp], Floats]:
-        """The rows of the shapes with `count` vertices, and their (N, count, 2) rows and columns."""
+        """The rows of the shapes with `count` vertices, and their (N, count, 2) rows and
+        columns."""
         rows = np.flatnonzero([len(shape) == count for shape in self.vertices])
         shapes = np.array([self.vertices[row] for row in rows], float)
         return rows, shapes.reshape(len(rows), count, self.placement.ndim)[..., list(self.axes)]

@@ -1,0 +1,204 @@
+"""Time every feature through the function, the widget and the command line. It needs a display.
+
+Prints a Markdown table of milliseconds. "Growth" is the time per pixel at 40 MP over that at 4 MP.
+"""
+
+import argparse
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import mrcfile
+import napari
+import numpy as np
+import peers
+import rasterio
+import tifffile
+import workloads
+import zarr
+from PIL import Image
+from qtpy.QtWidgets import QApplication
+from workloads import SIZES, best_time
+
+import napari_linework as lw
+from napari_linework.plugin.widget import LineworkWidget
+
+SEGMENTS = partial(lw.Settings, "segments")
+RECTANGLES = partial(lw.Settings, "rectangles")
+DETECTIONS = {
+    "edges, uint8": (workloads.gray, SEGMENTS()),
+    "edges, uint16": (lambda shape: workloads.gray(shape).astype("u2") * 200, SEGMENTS()),
+    "edges, float32": (lambda shape: workloads.gray(shape).astype("f4"), SEGMENTS()),
+    "edges, RGB": (workloads.photograph, SEGMENTS()),
+    "edges, 8 bands": (
+        lambda shape: workloads.photograph(shape)[..., [0, 1, 2] * 2 + [0, 1]],
+        SEGMENTS(),
+    ),
+    "edges, mask": (workloads.gray, SEGMENTS()),
+    "edges, stack of 4": (
+        lambda shape: np.array([workloads.gray((shape[0] // 2, shape[1] // 2))] * 4),
+        SEGMENTS(),
+    ),
+    "edges, bandera": (workloads.gray, SEGMENTS({"method": "bandera"})),
+    "edges, liu": (workloads.gray, SEGMENTS({"method": "liu"})),
+    "edge map": (workloads.edge_map, SEGMENTS()),
+    "bright lines": (workloads.filaments, SEGMENTS({"feature": "bright"})),
+    "dark lines": (lambda shape: 4000 - workloads.filaments(shape), SEGMENTS({"feature": "dark"})),
+    "rectangles": (workloads.village, RECTANGLES()),
+    "rectangles, liu": (workloads.village, RECTANGLES({"method": "liu"})),
+}
+
+
+def write_geotiff(path, image):
+    place = rasterio.Affine(0.3, 0, 5e5, 0, -0.3, 54e5)
+    with rasterio.open(
+        path,
+        "w",
+        "GTiff",
+        *image.shape[1::-1],
+        image.shape[2],
+        "EPSG:32632",
+        place,
+        image.dtype,
+        tiled=True,
+    ) as file:
+        file.write(np.moveaxis(image, -1, 0))
+
+
+def wait_for(runner):
+    while runner.is_busy:
+        QApplication.processEvents()
+        time.sleep(0.001)
+    QApplication.processEvents()
+
+
+def through_widget(widget, image, settings, mask):
+    """From pressing Run to the layers being on screen."""
+    viewer = widget.viewer
+    viewer.layers.clear()
+    if image.shape[-1] == 8:
+        layers = viewer.add_image(image, channel_axis=-1)
+        widget.form.channels.value = layers[1:]
+    else:
+        viewer.add_image(image)
+    if mask is not None:
+        widget.form.inside.value = viewer.add_labels(mask.view(np.uint8))
+    widget.form.settings, widget.form.planes.value = settings, "all"
+    QApplication.processEvents()
+    start = time.perf_counter()
+    widget.run()
+    wait_for(widget.runner)
+    return time.perf_counter() - start
+
+
+def through_command(folder, image, settings, mask):
+    """A new process, from a file to a CSV file."""
+    if mask is not None:
+        image = np.where(mask, image, np.float32("nan"))
+    if image.shape[-1] == 8:
+        write_geotiff(folder / "in.tif", image)
+    else:
+        tifffile.imwrite(
+            folder / "in.tif", image, photometric="rgb" if image.shape[-1] == 3 else "minisblack"
+        )
+    lw.save_settings(folder / "settings.json", settings)
+    start = time.perf_counter()
+    command = [
+        settings.find,
+        "in.tif",
+        "--settings",
+        "settings.json",
+        "-o",
+        "out.csv",
+        "--overwrite",
+        "-q",
+    ]
+    subprocess.run([sys.executable, "-m", "napari_linework", *command], cwd=folder, check=True)
+    return time.perf_counter() - start
+
+
+def detection_rows(folder, shape, widget, wanted):
+    for name, (make, settings) in DETECTIONS.items():
+        if wanted not in name:
+            continue
+        image = np.ascontiguousarray(make(shape))
+        mask = (
+            np.hypot(*np.ogrid[-1 : 1 : shape[0] * 1j, -1 : 1 : shape[1] * 1j]) < 1
+            if "mask" in name
+            else None
+        )
+        axis = -1 if image.shape[-1] == 8 else "auto"
+        own = best_time(partial(settings.detect, image, mask=mask, channel_axis=axis))
+        yield (
+            name,
+            (
+                own,
+                through_widget(widget, image, settings, mask),
+                through_command(folder, image, settings, mask),
+            ),
+        )
+
+
+def other_rows(folder, shape, wanted):
+    image = workloads.village(shape)
+    write_geotiff(folder / "map.tif", image)
+    found = lw.detect_rectangles(lw.open_image(folder / "map.tif"))
+    layer = lw.annotate(
+        viewer := napari.components.ViewerModel(), viewer.add_image(image), find="segments"
+    ).segments
+    calls = {
+        "EDLines on the uint8 image": partial(peers.opencv_edlines, workloads.gray(shape)),
+        "features table": lambda: lw.Segments(*list(vars(found.segments).values())[:3]).features,
+        "snap a line": partial(lw.snap_segment, image, found.segments.coords[20] + 2),
+        "snap a box": partial(lw.snap_rectangle, image, found.coords[0] + 2),
+        "filter": lambda: lw.live(layer).filter(angle=(175, 60)),
+    }
+    for suffix in (".json", ".csv", ".gpkg", ".geojson", ".zip", ".txt", ".png"):
+        calls[f"write {suffix}"] = partial(
+            lw.save, folder / f"out{suffix}", found, found.segments, image=image, overwrite=True
+        )
+    Image.fromarray(image).save(folder / "a.png", compress_level=1)
+    Image.fromarray(image).save(folder / "a.jpg")
+    tifffile.imwrite(folder / "a.tif", image)
+    zarr.save_array(folder / f"{shape[0]}.zarr", image)
+    mrcfile.write(folder / "a.mrc", image[..., 0].copy(), overwrite=True)
+    np.save(folder / "a.npy", image)
+    for name in ("a.png", "a.jpg", "a.tif", "map.tif", f"{shape[0]}.zarr", "a.mrc", "a.npy"):
+        label = "GeoTIFF" if name == "map.tif" else Path(name).suffix
+        calls[f"read {label}"] = lambda path=folder / name: np.asarray(
+            lw.open_image(path).array
+        ).copy()
+    for name, call in calls.items():
+        if wanted in name:
+            yield name, (best_time(call, 0.3),)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="time the rows whose name holds this")
+    wanted = parser.parse_args().only
+    widget = LineworkWidget(viewer := napari.Viewer())
+    viewer.window.add_dock_widget(widget)
+    wait_for(widget.previewer)
+    through_widget(widget, workloads.gray((64, 64)), SEGMENTS(), None)
+    rows = {}
+    with TemporaryDirectory() as name:
+        for shape in SIZES.values():
+            for row, times in (
+                *detection_rows(Path(name), shape, widget, wanted),
+                *other_rows(Path(name), shape, wanted),
+            ):
+                rows.setdefault(row, []).append(times)
+    print("| Feature |", " | ".join(SIZES), "| Growth |\n|---|--:|--:|--:|--:|")
+    for row, sizes in rows.items():
+        cells = (
+            " / ".join(f"{1e3 * time:.{int(time < 0.01)}f}" for time in times) for times in sizes
+        )
+        print(f"| {row} |", " | ".join(cells), f"| {sizes[2][0] / sizes[1][0] / 10:.2f} |")
+
+
+if __name__ == "__main__":
+    main()
