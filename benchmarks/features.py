@@ -79,6 +79,7 @@ def through_widget(widget, image, settings, mask):
     """From pressing Run to the layers being on screen."""
     viewer = widget.viewer
     viewer.layers.clear()
+    QApplication.processEvents()  # napari crashes if emptied and refilled between two paints
     if image.shape[-1] == 8:
         layers = viewer.add_image(image, channel_axis=-1)
         widget.form.channels.value = layers[1:]

@@ -26,7 +26,7 @@ def in_new_process(code, **environment):
 
 
 def peak_megabytes():
-    """On Linux. The standard `ru_maxrss` would start from the parent process's peak."""
+    """On Linux. The standard `ru_maxrss` would start from the parent's peak."""
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
@@ -47,9 +47,8 @@ def threads():
                 workloads.best_time(partial(detect, image, workers=count), 2) for count in (1, 2)
             )
             floor = workloads.best_time(image.max)
-            print(
-                f"{name}, {np.prod(shape) / 1e6:.0f} MP: {1e3 * two:.0f} ms, {one / two:.2f} times one worker; reading it takes {1e3 * floor:.2f} ms"
-            )
+            print(f"{name}, {np.prod(shape) / 1e6:.0f} MP: {1e3 * two:.0f} ms,", end=" ")
+            print(f"{one / two:.2f} times one worker; reading it takes {1e3 * floor:.2f} ms")
 
 
 def peak_of(kind):
@@ -80,7 +79,11 @@ def memory():
 
 def startup():
     """Import, first result, and compiling."""
-    setup = "import numpy as np, napari_linework as lw; image = np.random.default_rng(0).integers(0, 20, (480, 640), 'u1'); image[99:200, 99:300] += 99;"
+    setup = (
+        "import numpy as np, napari_linework as lw;"
+        "image = np.random.default_rng(0).integers(0, 20, (480, 640), 'u1');"
+        "image[99:200, 99:300] += 99;"
+    )
     calls = {
         "edges": "lw.detect_segments(image).coords",
         "bright lines": "lw.detect_segments(image, feature='bright').coords",
@@ -93,9 +96,7 @@ def startup():
                 in_new_process(setup + code, NUMBA_CACHE_DIR=cache)[1]
                 for code in (call, call, f"image = image.astype('f4'); {call}")
             )
-        print(
-            f"{name}: first ever {cold:.1f} s, new process {warm:.2f} s, another type adds {other - warm:.1f} s"
-        )
+        print(f"{name}: first {cold:.1f} s, then {warm:.2f} s, new type +{other - warm:.1f} s")
 
 
 def run_file(path, kind):
@@ -142,7 +143,7 @@ def scale():
             said = in_new_process(f"import resources; resources.run_file({str(huge)!r}, {kind!r})")[
                 0
             ]
-            print(f"900 MP: {said}; at the pace of 15 MP in memory it would take {pace:.1f} s")
+            print(f"900 MP: {said}; at the pace of 15 MP in memory, {pace:.1f} s")
         for frames in (50, 500):
             tifffile.imwrite(
                 movie := Path(name, "movie.tif"),
@@ -175,9 +176,7 @@ def growth():
             workloads.best_time(partial(lw.detect_rectangles, part))
             for part in (image[:600, :600], image)
         )
-        print(
-            f"{name}: {large / small:.1f} times, {len(lw.detect_rectangles(image)):,} rectangles in {large:.2f} s"
-        )
+        print(f"{name}: {large / small:.1f} times, {large:.2f} s in all")
 
 
 if __name__ == "__main__":

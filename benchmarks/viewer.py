@@ -82,9 +82,8 @@ def main():
         for _ in range(count):
             run(widget)
         gc.collect()
-        print(
-            f"after {count} more runs: {psutil.Process().memory_info().rss / 2**20:.0f} MB, {threading.active_count()} threads"
-        )
+        megabytes = psutil.Process().memory_info().rss / 2**20
+        print(f"after {count} more runs: {megabytes:.0f} MB, {threading.active_count()} threads")
 
 
 if __name__ == "__main__":

@@ -94,7 +94,7 @@ def _propose(
             [p for p, task in zip(pieces, tasks, strict=True) if task[0] == number], RIDGES
         )
         worth = (lines["votes"] + 8) * (lines["strength"] / lines["noise"]) ** 2
-        proposals[number] = pick(lines, worth > 130 * 0.8**job.options.sensitivity)
+        proposals[number] = pick(lines, worth > 130 * 0.7**job.options.sensitivity)
     return proposals, noises
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper
+from napari_linework.compiled import helper, routine
 from napari_linework.lines import Line, Lines, across, cosine, sine, tilt
 
 Box = NDArray[np.float64]
@@ -68,7 +68,7 @@ def intersect_sides(sides: Lines, box: Box) -> None:
         box[corner, 1] = line.col + position * line.d_col
 
 
-@helper
+@routine
 def square_up(sides: Lines, square: Lines, skewed: bool) -> float:
     """Turn four fitted sides about their middles into a rectangle, or a parallelogram if `skewed`.
 
@@ -128,7 +128,7 @@ def area_of(box: Box) -> float:
     )
 
 
-@helper
+@routine
 def shared_area(first: Box, second: Box, scratch: NDArray[np.float64]) -> float:
     """The area of the intersection, by clipping. `scratch` is (2, 16, 2)."""
     copy_box(first, scratch[0])

@@ -7,7 +7,7 @@ be projected on that side's own change of colour and averaged along it, which is
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
+from napari_linework.compiled import kernel, routine
 from napari_linework.lines import LINE, Line, point_at, set_span, tilt
 from napari_linework.rectangles.boxes import Boxes, intersect_sides, set_side, square_up
 from napari_linework.sampling import bilinear
@@ -41,13 +41,16 @@ def polish(
             intersect_sides(square, box)
 
 
-@helper
+@routine
 def _polish_side(
     line: Line, planes: Planes, trust: NDArray, profiles: NDArray, colour: NDArray
 ) -> None:
     half = max(line.half - _CORNER, 0.5 * line.half)
     samples = min(int(2 * half / _BINS) + 1, _SAMPLES)
-    profiles[:] = 0
+    for part in range(_BINS):
+        for slot in range(5):
+            for plane in range(len(planes)):
+                profiles[part, slot, plane] = 0
     for sample in range(_BINS * samples):
         for slot in range(5):
             row, col = point_at(line, half * ((2 * sample + 1) / (_BINS * samples) - 1), slot - 2.0)

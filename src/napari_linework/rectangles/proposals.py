@@ -255,6 +255,8 @@ def _from_corner(
         length = rail.half - way * meeting
         if length < max(least, 0.3 * min(rail.half, arm.half)):
             continue
+        if rail.half + way * meeting > 2 * height:  # a long wall, whose far end is another's corner
+            length = min(length, 3 * height)
         u = way * rail.d_row, way * rail.d_col
         if not skewed:
             turn = math.copysign(1, u[0] * v[1] - u[1] * v[0])
