@@ -4,6 +4,8 @@ The response is the curvature across a line, summed along it for each of twelve 
 line that is faint at every pixel still stands out.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,7 +20,7 @@ _RADIUS = 5
 _DIRECTIONS = 12
 _REACH = 7
 _RING = 16
-_NOISE_GAIN = 106.0  # from the tally's geometric mean to the pixel noise that would cause it
+_NOISE_GAIN = 43.7  # from the tally's geometric mean to the pixel noise that would cause it
 _QUANTUM_NOISE = 0.3
 
 
@@ -73,7 +75,9 @@ def _stream(plane: Planes, points: NDArray[np.int32]) -> NDArray[np.float64]:
                 _respond(hessians, row, direction, halves, responses[direction])
             _strongest(responses, crests[row & 3, 1:-1], headings[row & 3])
             if row % 2 == 0:
-                _tally(hessians, row, height, logs, tally[row // NOISE_CELL])
+                here = hessians[row % _RING]
+                _curvature_along(here[0, _REACH:], here[1, _REACH:], here[2, _REACH:], logs)
+                tally_row(logs, tally[row // NOISE_CELL])
         if row > 0:
             above, below = crests[max(row - 2, 0) & 3], crests[min(row, height - 1) & 3]
             _peaks(above, crests[row - 1 & 3], below, headings[row - 1 & 3], points[row - 1])
@@ -142,19 +146,11 @@ def _strongest(responses: Planes, crest: Row, heading: NDArray[np.int32]) -> Non
 
 
 @helper
-def _tally(
-    hessians: Planes, row: int, height: int, logs: NDArray[np.int32], tally: NDArray
-) -> None:
-    """Sample the smallest change of the mixed derivative over four directions."""
-    start = _REACH - 3
-    above = hessians[max(row - 3, 0) % _RING, 1, start:]
-    middle = hessians[row % _RING, 1, start:]
-    below = hessians[min(row + 3, height - 1) % _RING, 1, start:]
+def _curvature_along(rr: Row, rc: Row, cc: Row, logs: NDArray[np.int32]) -> None:
+    """The smaller principal curvature, which on a line, or a field of lines, is by noise alone."""
     for col in columns(logs):
-        straight = min(abs(middle[col] - middle[col + 6]), abs(above[col + 3] - below[col + 3]))
-        slanted = min(abs(above[col] - below[col + 6]), abs(above[col + 6] - below[col]))
-        logs[col] = log_sample(min(straight, slanted))
-    tally_row(logs, tally)
+        mean, gap = F32(0.5) * (rr[col] + cc[col]), F32(0.5) * (rr[col] - cc[col])
+        logs[col] = log_sample(abs(abs(mean) - math.sqrt(gap * gap + rc[col] * rc[col])))
 
 
 @helper

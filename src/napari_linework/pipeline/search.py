@@ -135,7 +135,7 @@ def select(
     # A box that is too small still has its say, or its sides would be free to make a larger one.
     kept = kept[allowed(boxes[kept], replace(options, min_size=3, max_aspect=None), 0.15)]
     sure = score[kept] > _SURE
-    framed = sure & (table[kept, cues.RUN_ON] < 0.1)
+    framed = sure & (table[kept, cues.RUN_ON] < 0.1) & (table[kept, cues.SUPPORT] > 0.75)
     kept = kept[choose(boxes[kept], score[kept], sure, cells[kept], framed)]
     return kept, score[kept]
 

@@ -68,6 +68,7 @@ _SAMPLES = 12
 _LEAST_SIDE, _LEAST_SUPPORT, _MOST_TURN = 0.2, 0.4, 0.16
 _LARGE = 48.0
 _ASIDE = 1.7
+_UNEVEN = 0.35
 _JPEG_STEP = 4.0
 
 
@@ -110,6 +111,9 @@ def examine(
             set_side(square[side], box, side)
             strength *= sides[side].strength + 0.1 * sides[side].noise
         strength **= 0.25
+        # A side that is far fainter than the others is likely the background's, not this shape's.
+        faintest = min(sides[0].strength, sides[1].strength, sides[2].strength, sides[3].strength)
+        row[SUPPORT] *= min(0.5 + 0.5 * faintest / (_UNEVEN * strength), 1.0)
         row[SIZE] = math.log(min(width * scale, _LARGE))
         row[COARSE] = max(math.log2(scale) - 1, 0) * max(1 - width / 32, 0)
         _steps(square, planes, steps)
@@ -119,6 +123,10 @@ def examine(
         row[RUN_ON] += _steps_beyond(square, planes, steps, width, strength) / 2
         row[HOLLOW] = max(_hollow(box, planes, steps, strength) - 0.3, 0.0)
         row[DISTINCT] = _distinct(box, square, planes, inside, strength)
+        # A large box has sides enough to speak for it, and clutter enough to borrow some from.
+        large = min(max(math.log2(width * scale / (2 * _LARGE)), 0.0), 1.0)
+        row[DISTINCT] *= 1 - large
+        row[SUPPORT] -= large * (1 - row[SUPPORT])
         row[SHADOW] = _shadow(steps, strength)
         copy_box(box, boxes[count])
         count += 1

@@ -21,8 +21,8 @@ def choose(
 ) -> NDArray[np.intp]:
     """Take the `cells` of grids, then other boxes by falling merit, unless they overlap one taken.
 
-    Two `sure` boxes may nest or cross if they have no side in common. A `framed` box, whose sides
-    all stop at its corners, may hold a whole grid.
+    Two `sure` boxes with no side in common may nest, and may cross if both are `framed`: whole, with
+    sides that stop at the corners. A framed box may also hold a whole grid.
     """
     order = np.lexsort((-merit, ~cells))
     boxes = boxes[order]
@@ -103,6 +103,7 @@ def _choose(
                     sure[first]
                     and sure[second]
                     and shared < _SAME * max(areas)
+                    and (shared > 0.9 * min(areas) or (framed[first] and framed[second]))
                     and not _share_a_side(boxes[first], boxes[second], sides)
                 )
     return free

@@ -15,7 +15,7 @@ from napari_linework.lines import Lines, cosine, point_at
 from napari_linework.spatial import Grid, gather, new_search
 
 EDGE_EVIDENCE = 26.0, 0.25
-RIDGE_EVIDENCE = 6.6, 1.25
+RIDGE_EVIDENCE = 6.2, 1.25
 STROKE_EVIDENCE = 8.0, 0.25
 _CLUTTER_COST = 7.0
 _BEND_COST = 13.0
