@@ -7,6 +7,7 @@ import argparse
 import subprocess
 import sys
 import time
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -186,7 +187,7 @@ def main():
     wait_for(widget.previewer)
     through_widget(widget, workloads.gray((64, 64)), SEGMENTS(), None)
     rows = {}
-    with TemporaryDirectory() as name:
+    with TemporaryDirectory() as name, redirect_stdout(sys.stderr):
         for shape in SIZES.values():
             for row, times in (
                 *detection_rows(Path(name), shape, widget, wanted),

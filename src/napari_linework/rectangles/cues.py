@@ -59,7 +59,7 @@ WEIGHTS = Cues(
     shadow=-4.5,
     coarse=-3.5,
 )
-BIAS = -18.4
+BIAS = -18.6
 SUPPORT, TURN, SIZE, RUN_ON, HOLLOW, DISTINCT, SHADOW, COARSE = range(len(WEIGHTS))
 
 _CUES = len(Cues._fields)
@@ -220,7 +220,7 @@ def _distinct(box: Box, sides: Lines, planes: Planes, inside: Floats, strength: 
                 )
             squares += (outside - inside[plane]) ** 2
         least = min(least, squares)
-    return min(math.log(max(math.sqrt(least) / (2.5 * strength), 0.8)), 1.0)
+    return min(math.log(max(math.sqrt(least) / (2.35 * strength), 0.8)), 1.0)
 
 
 @helper
@@ -245,11 +245,12 @@ def _steps_beyond(
 
 @helper
 def _shadow(steps: Floats, strength: float) -> float:
+    """The share of the sides' steps that is darkening. A gray image has no colour, and so gives 0."""
     darker = size = colour = 0.0
     for step in steps:
         squares = 0.0
         for value in step[1:]:
             squares += value**2
-        darker, size = darker - step[0], size + math.sqrt(squares + step[0] ** 2)
+        darker, size = darker - step[0], size + math.sqrt(4 * squares + step[0] ** 2)
         colour += math.sqrt(squares)
     return max(darker, 0.0) / (size + strength) * min(colour / (0.03 * size + 1e-9), 1.0)

@@ -30,6 +30,7 @@ _MOST_SAMPLES = 7
 _LEAST_SUPPORT = 0.25
 _WIDEST_PAIR = 96.0
 _PAIRS = 2
+_LONE_SCORE = -3.0  # a fainter segment proposes only together with another
 _MOST_A_SEGMENT = 2 * 2 * 2 * 4 + 2 * _PAIRS * 4
 
 
@@ -79,7 +80,7 @@ def propose(
                 rungs = _cells_between(
                     segments, grid, line, other, visit, visits, near, least, cells, rungs
                 )
-            elif line.score > -1.6:
+            elif line.score > _LONE_SCORE:
                 count = _from_side(
                     line, 2.0 * side - 1, points, least, votes, twin[0], boxes, count
                 )
