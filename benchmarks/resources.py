@@ -134,9 +134,7 @@ def scale():
                 array[row : row + 2880, col : col + 3840] = patch[: 30000 - row, : 30000 - col]
         blocks, start = blocks_of(as_stack(array), Options()), time.perf_counter()
         Team(2).map(lambda block: array[block.window].size, blocks)
-        print(
-            f"only reading the 900 MP image, in the same blocks: {time.perf_counter() - start:.1f} s"
-        )
+        print(f"only reading the same blocks: {time.perf_counter() - start:.1f} s")
         image = workloads.village((3360, 4480))
         for kind in ("segments", "rectangles"):
             pace = workloads.best_time(partial(getattr(lw, f"detect_{kind}"), image)) * 900 / 15.05

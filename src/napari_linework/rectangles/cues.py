@@ -245,7 +245,8 @@ def _steps_beyond(
 
 @helper
 def _shadow(steps: Floats, strength: float) -> float:
-    """The share of the sides' steps that is darkening. A gray image has no colour, and so gives 0."""
+    """The share of the sides' steps that is darkening. A gray image has no colour, and so gives
+    0."""
     darker = size = colour = 0.0
     for step in steps:
         squares = 0.0

@@ -21,8 +21,8 @@ def choose(
 ) -> NDArray[np.intp]:
     """Take the `cells` of grids, then other boxes by falling merit, unless they overlap one taken.
 
-    Two `sure` boxes with no side in common may nest, and may cross if both are `framed`: whole, with
-    sides that stop at the corners. A framed box may also hold a whole grid.
+    Two `sure` boxes with no side in common may nest, and may cross if both are `framed`: whole,
+    with sides that stop at the corners. A framed box may also hold a whole grid.
     """
     order = np.lexsort((-merit, ~cells))
     boxes = boxes[order]
