@@ -19,8 +19,8 @@ from napari_linework.sheets.sheet import MODES, SEGMENTS, Sheet
 
 _SLIDERS = {
     "Score from": ("score", 0),
-    "Length from": ("length", 0),
-    "Length to": ("length", 1),
+    "Shortest": ("length", 0),
+    "Longest": ("length", 1),
     "Angle from": ("angle", 0),
     "Angle to": ("angle", 1),
 }

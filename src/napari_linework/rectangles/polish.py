@@ -15,7 +15,7 @@ from napari_linework.sampling import bilinear
 Planes = NDArray[np.float32]
 _BINS = 8
 _SAMPLES = 4
-_CORNER = 1.5
+_CORNER = 0.5
 
 
 @kernel
@@ -74,7 +74,7 @@ def _polish_side(
             position, weight = half * ((2 * part + 1) / _BINS - 1), 1 / (1 + (offset / 0.7) ** 2)
             total, sum_t, sum_d = total + weight, sum_t + weight * position, sum_d + weight * offset
             sum_tt, sum_td = sum_tt + weight * position**2, sum_td + weight * position * offset
-    line.votes = total * half if total > 2 else 0
+    line.votes = total * half * typical**0.5 / samples if total > 2 else 0  # faint sides count less
     if line.votes:
         middle = sum_t / total
         spread = sum_tt / total - middle**2
