@@ -13,7 +13,6 @@ import numpy as np
 from napari_linework.lines import Lines, pick
 from napari_linework.options import Options, RectangleOptions
 from napari_linework.pipeline.found import LEAST_SIZE, NOTHING, Found, merged
-from napari_linework.pipeline.methods import EDGES
 from napari_linework.pipeline.plane import Shapes, detect_in
 from napari_linework.pipeline.rectangles import from_four_sides
 from napari_linework.pipeline.tiles import Tile, cut, stitch
@@ -102,7 +101,8 @@ def _detect_block(
 def _joined(blocks: tuple[Tile, ...], parts: list[Shapes], options: Options) -> Shapes:
     if len(parts) == 1:
         return parts[0]
-    segments = stitch(blocks, [part.segments for part in parts], EDGES.max_gap)
+    # Each block has bridged the gaps at its seams, and the parts overlap there.
+    segments = stitch(blocks, [part.segments for part in parts], 0.0)
     segments = pick(
         segments, (segments["half"] >= options.min_length / 2) | (segments["label"] > 0.5)
     )
