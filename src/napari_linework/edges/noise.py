@@ -2,8 +2,8 @@
 
 A response hardly changes along a structure, while on noise it changes in every direction. So each
 sample is the change along the local structure, and a cell's level is their geometric mean, which
-corners and ends do little to raise. Exactly flat pixels (saturation, black
-margins) say nothing about the noise beside them, and are left out.
+corners and ends do little to raise. Exactly flat pixels (saturation, black margins) say nothing
+about the noise beside them, and are left out.
 """
 
 import numpy as np
@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from napari_linework.compiled import F32, helper, kernel
 from napari_linework.edge_map import NOISE_CELL, typical_level
 
-_REACH = 2
-_LEAST_SHARE = 0.8
-_SOFTNESS = 2
+_REACH = 2  # cells
+_LEAST_SHARE = 0.8  # of the typical level
+_SOFTNESS = 2  # the soft minimum is the power mean of minus this order
 _FLAT = F32(1e-4)
 _LEAST_BUSY = 0.25  # with a smaller share of pixels that vary, the image is free of noise there
 

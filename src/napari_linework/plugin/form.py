@@ -29,7 +29,7 @@ class Form(widgets.Container):
     """Sizes are typed in the image's units, and kept in pixels as the detectors take them."""
 
     def __init__(self, viewer: Any) -> None:
-        self._viewer, self._pixel, self._unit = viewer, 1.0, "px"
+        self._viewer, self._pixel = viewer, 1.0
         self.image = widgets.ComboBox(
             label="Image", choices=self._images, tooltip="The Image or Labels layer to search."
         )
@@ -162,7 +162,7 @@ class Form(widgets.Container):
             control.native.setSuffix(f" {unit}")
             self._set(control, name, value)
             self._pixel = before
-        self._pixel, self._unit = pixel, unit
+        self._pixel = pixel
 
     def _images(self, _: Any = None) -> list[tuple[str, Layer]]:
         return [

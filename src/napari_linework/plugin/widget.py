@@ -71,8 +71,10 @@ class LineworkWidget(QWidget):
             "Search the image. Shapes that you drew, edited or deleted stay that way."
         )
         self.bar, self.status = QProgressBar(), QLabel()
-        self._soon, self._ticker = QTimer(self), QTimer(self)
+        self._soon, self._settled, self._ticker = QTimer(self), QTimer(self), QTimer(self)
         self._soon.setSingleShot(True)
+        self._settled.setSingleShot(True)
+        self._settled.timeout.connect(self._calibrate)
         self._lay_out()
         self.run_button.clicked.connect(self.run)
         self.cancel_button.clicked.connect(self.cancel)
@@ -325,7 +327,7 @@ class LineworkWidget(QWidget):
             ]
         for event, callback in self._image_links:
             event.connect(callback)
-        QTimer.singleShot(0, self._calibrate)  # not while napari is still adding the layer
+        self._settled.start(0)  # calibrates, but not while napari is still adding the layer
 
     def _calibrate(self) -> None:
         try:

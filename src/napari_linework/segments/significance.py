@@ -1,9 +1,8 @@
 """The false-alarm test.
 
-A score is minus the log10 of how many segments as good turn up in ten 512 x 512 frames of noise.
-On noise that count falls exponentially with the evidence, so each formula has a slope and a zero,
-which `benchmarks/calibration.py` measures. The frame is fixed, so cropping an image changes no
-score.
+A score is about minus the log10 of how many segments as good turn up in ten 512 x 512 frames of
+noise. That count falls exponentially with the evidence, so each formula has a zero and a slope,
+which `benchmarks/calibration.py` checks. The frame is fixed, so an image's size changes no score.
 """
 
 import math
@@ -14,12 +13,13 @@ from napari_linework.compiled import kernel
 from napari_linework.lines import Lines, cosine, point_at
 from napari_linework.spatial import Grid, gather, new_search
 
+# The evidence that scores 0, and the score of each further unit of it.
 EDGE_EVIDENCE = 26.0, 0.25
 RIDGE_EVIDENCE = 6.2, 1.25
 STROKE_EVIDENCE = 8.0, 0.25
-_CLUTTER_COST = 7.0
-_BEND_COST = 13.0
-_SPARSE = 3e-4
+_CLUTTER_COST = 7.0  # pixels of ink that a stroke needs for each tenfold rise in clutter
+_BEND_COST = 13.0  # in squared standard deviations
+_SPARSE = 3e-4  # clutter on a smaller share of the pixels hardly matters
 
 
 @kernel
