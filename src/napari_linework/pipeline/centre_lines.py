@@ -45,8 +45,8 @@ def find_centre_lines(job: Job) -> Lines:
         pyramid.append(np.empty((1, height // 2, width // 2), np.float32))
         shrink(pyramid[-2], 2, 0, 0, pyramid[-1])
     levels = dict(list(enumerate(pyramid))[max(numbers[0] - 1, 0) :])
-    proposals, noises = _propose(job, levels)
-    if not any(len(proposals.get(number, ())) for number in numbers):
+    proposals, noises = _propose(job, levels, numbers)
+    if not any(map(len, proposals.values())):
         return no_lines()
     spectra = {
         number: (_noise_spectrum(noises, number), banding(levels[number][0])) for number in levels
@@ -54,7 +54,6 @@ def find_centre_lines(job: Job) -> Lines:
     batches = [
         (number, lines[start : start + _BATCH])
         for number, lines in proposals.items()
-        if number in numbers
         for start in range(0, len(lines), _BATCH)
     ]
     fitted = job.team.share(0.5, 0.95).map(partial(_fit, job, pyramid, spectra), batches)
@@ -71,15 +70,17 @@ def _level_numbers(width: float | None) -> range:
 
 
 def _propose(
-    job: Job, levels: dict[int, Planes]
+    job: Job, levels: dict[int, Planes], searched: range
 ) -> tuple[dict[int, Lines], dict[int, NDArray[np.float32]]]:
-    """Each level's rough lines and its noise levels, in its own pixels."""
+    """The rough lines of the `searched` levels, and the noise of all, in their own pixels."""
     noises = {number: unit_noise(planes.shape[1:]) for number, planes in levels.items()}
 
     def work(task: tuple[int, Tile]) -> Lines:
         number, tile = task
         edges = ridge_points(np.ascontiguousarray(levels[number][:, tile.rows, tile.cols]))
         copy_noise(tile, edges.noise, noises[number])
+        if number not in searched:
+            return no_lines()
         return tile.own(job.pieces(edges, RIDGES, tile, 2**number))
 
     tasks = [
@@ -89,7 +90,7 @@ def _propose(
     ]
     pieces = job.team.share(0, 0.5).map(work, tasks)
     proposals = {}
-    for number in levels:
+    for number in sorted(levels.keys() & searched):
         lines = job.join(
             [p for p, task in zip(pieces, tasks, strict=True) if task[0] == number], RIDGES
         )
