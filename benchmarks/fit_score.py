@@ -1,4 +1,4 @@
-"""Fit the weights of the rectangle score (`rectangles/cues.py`) by a seeded random search.
+"""Fit the weights of the rectangle score (`rectangles/score.py`) by a seeded random search.
 
 The aim is the scoreboard's own figures, on the real sets and on drawn scenes whose seeds start at
 100. With --half, the fit sees every second real image, and the figures are for the others.
@@ -16,7 +16,7 @@ from napari_linework.options import RectangleOptions, SegmentOptions
 from napari_linework.pipeline.job import Job
 from napari_linework.pipeline.search import Candidates, gather, select
 from napari_linework.planes import as_stack
-from napari_linework.rectangles.cues import BIAS, WEIGHTS, Cues
+from napari_linework.rectangles.score import BIAS, WEIGHTS, Cues
 from napari_linework.threads import Team
 
 OPTIONS = RectangleOptions()

@@ -109,7 +109,9 @@ def _stamp(function: Any) -> None:
 
 @cache
 def _digest(path: str) -> int:
-    return zlib.crc32(Path(path).read_bytes())
+    """Any kernel may use lanes, so their source counts for all."""
+    lanes = sorted(Path(__file__).with_name("lanes").glob("*.py"))
+    return zlib.crc32(b"".join(source.read_bytes() for source in (Path(path), *lanes)))
 
 
 @helper

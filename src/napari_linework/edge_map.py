@@ -20,6 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework.compiled import F32, I32, helper
+from napari_linework.lanes import Lanes, as_float, as_int, bits_of, from_bits, nearest, take, where
 
 Row = NDArray[np.float32]
 TURN = 256
@@ -62,26 +63,26 @@ def unit_noise(shape: tuple[int, ...]) -> NDArray[np.float32]:
 @helper
 def weakest_point(strength: float) -> int:
     """The smallest packed point that has this strength."""
-    level = (F32(strength).view(np.int32) - I32(_WEAKEST - (1 << 14))) >> 15
-    return I32(min(max(I32(level), I32(1)), I32(8191)) << _STRENGTH_SHIFT)
+    level = (bits_of(strength) - I32(_WEAKEST - (1 << 14))) >> 15
+    return as_int(min(max(as_int(level), I32(1)), I32(8191)) << _STRENGTH_SHIFT)
 
 
 @helper
 def pack(strength: float, heading: int, offset: float, along_rows: bool, signless: bool) -> int:
     """Pack an edge point; `offset` lies within half a pixel."""
-    step = I32(F32(offset) * F32(254) + F32(128.5))
-    flags = I32(along_rows) << 16 | I32(signless) << 17
-    return I32(weakest_point(strength) | flags | step << 8 | heading & 255)
+    step = as_int(as_float(offset) * F32(254) + F32(128.5))
+    flags = as_int(along_rows) << 16 | as_int(signless) << 17
+    return as_int(weakest_point(strength) | flags | step << 8 | heading & 255)
 
 
 @helper
 def strength_of(point: int) -> float:
-    return I32((point >> _STRENGTH_SHIFT << 15) + _WEAKEST).view(np.float32)
+    return from_bits((point >> _STRENGTH_SHIFT << 15) + _WEAKEST)
 
 
 @helper
 def offset_of(point: int) -> float:
-    return F32((point >> 8 & 255) - 128) * F32(1 / 254)
+    return as_float((point >> 8 & 255) - 128) * F32(1 / 254)
 
 
 @helper
@@ -106,13 +107,13 @@ def faces(point: int, heading: int, tolerance: int, signless: bool) -> bool:
 @helper
 def heading_of(d_row: float, d_col: float) -> int:
     """The heading of a vector: an arctangent, good to 0.1 degrees, that vectorises."""
-    rise, run = abs(F32(d_row)), abs(F32(d_col))
+    rise, run = abs(as_float(d_row)), abs(as_float(d_col))
     ratio = min(rise, run) / (max(rise, run) + F32(1e-30))
     angle = ratio * (F32(32) + (F32(1) - ratio) * (F32(9.97) + F32(2.70) * ratio))
-    angle = F32(64) - angle if rise > run else angle
-    angle = F32(128) - angle if d_col < 0 else angle
-    angle = F32(256) - angle if d_row < 0 else angle
-    return I32(angle + F32(0.5))
+    angle = where(rise > run, F32(64) - angle, angle)
+    angle = where(d_col < 0, F32(128) - angle, angle)
+    angle = where(d_row < 0, F32(256) - angle, angle)
+    return as_int(angle + F32(0.5))
 
 
 _ANGLES = np.arange(TURN) * (2 * math.pi / TURN)
@@ -130,25 +131,21 @@ def peak_offset(before: float, peak: float, after: float) -> float:
 @helper
 def position_of(point: int, row: int, col: int) -> tuple[float, float]:
     """The sub-pixel position of the point stored at (row, col)."""
-    offset = offset_of(point)
-    return (row + offset, col + 0.0) if runs_along_rows(point) else (row + 0.0, col + offset)
+    offset, along_rows = offset_of(point), runs_along_rows(point)
+    return row + where(along_rows, offset, 0.0), col + where(along_rows, 0.0, offset)
 
 
 @helper
-def pixel_index(points: NDArray[np.int32], row: float, col: float) -> int:
-    """The flat index of the pixel nearest to a position, for `fetch`. Loops over it vectorise."""
-    height, width = points.shape
-    y = I32(min(max(row + F32(0.5), F32(0)), F32(height - 1)))
-    x = I32(min(max(col + F32(0.5), F32(0)), F32(width - 1)))
-    return I32(y * I32(width) + x)
+def points_at(points: NDArray[np.int32], row: Lanes, col: Lanes) -> Lanes:
+    """The points of the pixels nearest to lanes of positions; none outside the map."""
+    return points_of(points, nearest(row), nearest(col))
 
 
 @helper
-def fetch(points: NDArray[np.int32], indices: NDArray[np.int32], count: int) -> None:
-    """Replace flat indices by their points. In a loop of its own, it lets those around it
-    vectorise."""
-    for slot in range(count):
-        indices[slot] = points.flat[np.uint32(indices[slot])]
+def points_of(points: NDArray[np.int32], row: Lanes, col: Lanes) -> Lanes:
+    """The points of lanes of pixels; none outside the map."""
+    width = points.shape[1]
+    return take(points, where((col >= 0) & (col < width), row * width + col, -1))
 
 
 @helper
@@ -161,12 +158,16 @@ def typical_level(noise: NDArray[np.float32]) -> float:
 
 
 @helper
+def noise_cell(noise: NDArray[np.float32], row: float, col: float) -> int:
+    """The flat index of the cell at a position, or of the nearest one."""
+    rows, cols = noise.shape
+    down = min(max(as_int(row * (1 / NOISE_CELL)), 0), rows - 1)
+    return down * cols + min(max(as_int(col * (1 / NOISE_CELL)), 0), cols - 1)
+
+
+@helper
 def noise_at(noise: NDArray[np.float32], row: float, col: float) -> float:
-    """The noise level at a position, or at the nearest one in the map."""
-    last_row, last_col = noise.shape[0] - 1, noise.shape[1] - 1
-    return noise[
-        min(max(int(row) // NOISE_CELL, 0), last_row), min(max(int(col) // NOISE_CELL, 0), last_col)
-    ]
+    return noise.flat[np.uintp(noise_cell(noise, row, col))]
 
 
 @helper

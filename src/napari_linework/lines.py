@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework.compiled import F32, helper, kernel
+from napari_linework.lanes import in_lanes
 
 LINE = np.dtype(
     [
@@ -30,9 +31,11 @@ LINE = np.dtype(
     ],
     align=True,
 )
+SIXTEEN_LINES = in_lanes(LINE)
+"""A record that holds a line in each lane."""
 Lines = NDArray[np.void]
 Line = Any
-"""One record of `Lines`, inside a kernel."""
+"""One record of either kind, inside a kernel."""
 
 
 def no_lines() -> Lines:

@@ -12,10 +12,10 @@ from napari_linework.options import RectangleOptions, SegmentOptions
 from napari_linework.pipeline.found import NOTHING, Found
 from napari_linework.pipeline.job import Job
 from napari_linework.pipeline.plane import Shapes, detect_in
-from napari_linework.pipeline.search import gather, refine
+from napari_linework.pipeline.search import examine, gather, pooled, refine
 from napari_linework.planes import Plane
-from napari_linework.rectangles import cues
 from napari_linework.rectangles.fit import fit_boxes
+from napari_linework.rectangles.score import BIAS, RUN_ON, WEIGHTS
 from napari_linework.rectangles.selection import overlaps
 from napari_linework.results import Planes, Rectangles, Segments
 from napari_linework.source import Source, as_source
@@ -122,18 +122,15 @@ def _best_box(plane: Plane, rough: Floats, options: RectangleOptions) -> Found:
     """The best of the image's own candidates and of the rough box fitted directly."""
     options, skewed = replace(options, sensitivity=_EAGER), options.max_skew > 0
     job = Job(plane, SegmentOptions(labels=options.labels), 0, Team(available_cores()))
-    (boxes, table, scales), levels, _ = gather(job, options)
+    candidates, levels, _ = gather(job, options)
     if levels:
         direct, width = rough[None].copy(), lengths(rough[1:3] - rough[:2]).min()
         fit_boxes(direct, levels[1].points, levels[1].noise, 3 + 0.15 * width, skewed)
-        direct, direct_cues = cues.examine(
-            direct[np.isfinite(direct).all((1, 2))], *levels[1], 1, skewed
-        )
-        boxes, table = np.r_[boxes, direct], np.r_[table, direct_cues]
-        scales = np.r_[scales, np.ones(len(direct), np.intp)]
-    score, overlap = table @ cues.WEIGHTS + cues.BIAS, overlaps(boxes, rough)
+        candidates = pooled([candidates, examine(direct, levels[1], 1, skewed, -np.inf)])
+    boxes, table, scales = candidates
+    score, overlap = table @ WEIGHTS + BIAS, overlaps(boxes, rough)
     # The user has said where the shape ends, so sides that run on count for less.
-    merit = score - 0.7 * cues.WEIGHTS.run_on * table[:, cues.RUN_ON]
+    merit = score - 0.7 * WEIGHTS.run_on * table[:, RUN_ON]
     eligible = np.flatnonzero((overlap > _LEAST_OVERLAP) & (merit > _LEAST_SCORE))
     best = eligible[np.argsort(-(merit + 20 * overlap)[eligible])[:1]]
     found = Found(boxes[best], np.zeros((len(best), 4)), score[best])

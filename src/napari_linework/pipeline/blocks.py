@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_linework.geometry import measure_rectangles
 from napari_linework.lines import Lines, pick
 from napari_linework.options import Options, RectangleOptions
 from napari_linework.pipeline.found import LEAST_SIZE, NOTHING, Found, merged
@@ -17,7 +18,7 @@ from napari_linework.pipeline.plane import Shapes, detect_in
 from napari_linework.pipeline.rectangles import from_four_sides
 from napari_linework.pipeline.tiles import Tile, cut, stitch
 from napari_linework.planes import Layout, Stack
-from napari_linework.rectangles.cues import rough_score
+from napari_linework.rectangles.score import outline_score
 from napari_linework.rectangles.selection import choose
 from napari_linework.scheduling import active_client, run_each
 from napari_linework.threads import Team
@@ -26,6 +27,7 @@ BLOCK = 3584
 """The longest side of a block's core. A plane of up to `WHOLE` times as many pixels is one
 block."""
 WHOLE = 2.0
+_LONGEST = 16_384  # further from the origin, float32 is too coarse for a position
 _HALO, _RECTANGLE_HALO = 64, 256
 _VALUES_AT_ONCE = 110_000_000  # pixels times channels, over the blocks that are at work together
 
@@ -35,7 +37,7 @@ Index = tuple[int, ...]
 def blocks_of(stack: Stack, options: Options) -> tuple[Tile, ...]:
     height, width = stack.shape[-2:]
     side = int(BLOCK / max(stack.channels / 4, 1) ** 0.5)
-    if height * width <= WHOLE * side**2:
+    if height * width <= WHOLE * side**2 and max(height, width) <= _LONGEST:
         return cut((height, width), (height, width), 0)
     halo = _RECTANGLE_HALO if isinstance(options, RectangleOptions) else _HALO
     return cut((height, width), (side, side), halo)
@@ -122,12 +124,8 @@ def _across_seams(
     large = from_four_sides(sides, options, sizes)
     large = large.take(np.ptp(large.boxes, axis=1).max(1, initial=0) > 2 * _RECTANGLE_HALO - 32)
     if options.method == "auto":
-        width = np.linalg.norm(large.boxes[:, 1:3] - large.boxes[:, :2], axis=2).min(
-            1, initial=np.inf
-        )
-        large = large._replace(
-            score=rough_score(large.support.mean(1), np.zeros(len(width)), width)
-        )
+        width = measure_rectangles(large.boxes, np.eye(2))["width"]
+        large = large._replace(score=outline_score(large.support.mean(1), width))
     found = merged([found, large])
     low, high = found.boxes.min(1), found.boxes.max(1)
     crossing = np.zeros(len(low), bool)

@@ -6,7 +6,7 @@ from napari_linework.edge_map import blank_level
 from napari_linework.edges.drawing import ink_of, label_colours, outline_edges, stroke_edges
 from napari_linework.edges.intensity import Intensity
 from napari_linework.lines import Lines, concatenate, no_lines, pick
-from napari_linework.pipeline.job import HALO, TILE, Job, keep, without_doubles
+from napari_linework.pipeline.job import HALO, TILE, Job, LevelSegments, keep, without_doubles
 from napari_linework.pipeline.methods import OUTLINES, STROKES, join
 from napari_linework.pipeline.tiles import Tile, cut
 from napari_linework.segments.edge_ends import refine_edges
@@ -16,14 +16,14 @@ from napari_linework.segments.stroke_ends import follow_strokes
 _WORTH_FOLLOWING = 7
 
 
-def find_drawn(job: Job, intensity: Intensity) -> Lines:
+def find_drawn(job: Job, intensity: Intensity) -> LevelSegments:
     """Segments along the middles of strokes and the outlines of filled regions, in no order."""
     labels = job.plane.pixels[..., 0] if job.options.labels and intensity.levels > 2 else None
     if labels is not None and job.plane.valid is not None:
         labels = np.where(job.plane.valid, labels, 0)
     ink = ink_of(job.plane) if labels is None else (labels != 0).view(np.uint8)
     kinds, level = ink.copy(), None
-    if job.on_level is not None:
+    if job.keeps_levels:
         level = blank_level(np.ones(1 if labels is None else 3, np.float32), job.shape)
 
     def work(tile: Tile) -> tuple[Lines, Lines, int]:
@@ -59,7 +59,5 @@ def find_drawn(job: Job, intensity: Intensity) -> Lines:
         score_strokes(outlines, 0, ink.size)
         outlines["mode"] += segments["mode"].max(initial=-1) + 1
         segments = concatenate([segments, outlines])
-    if job.on_level is not None and level is not None:
-        job.on_level(level, segments, 1)
     segments["contrast"] = 1
-    return job.accepted(segments)
+    return LevelSegments(segments, 1, level)

@@ -1,7 +1,8 @@
 """One plane's detection: what its stages share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,10 +23,21 @@ TILE = 256, 1024
 HALO = 12
 
 
-def keep(level: Level, tile: Tile, edges: EdgeMap, planes: Planes) -> None:
+class LevelSegments(NamedTuple):
+    """What one level of a pyramid shows."""
+
+    segments: Lines
+    """In the image's pixels, cut to the mask and scored, but not yet tested."""
+    scale: int
+    level: Level | None
+    """Only if the job `keeps_levels`."""
+
+
+def keep(level: Level, tile: Tile, edges: EdgeMap, planes: Planes | None) -> None:
     """Copy a tile's core to its level. Call it before growth, which uses up the points."""
     level.points[tile.core] = edges.points[tile.core_in_window]
-    level.planes[:, *tile.core] = planes[:, *tile.core_in_window]
+    if planes is not None:
+        level.planes[:, *tile.core] = planes[:, *tile.core_in_window]
     copy_noise(tile, edges.noise, level.noise)
 
 
@@ -47,8 +59,8 @@ class Job:
     team: Team
     level_step: int = 4
     """How many times coarser each level of the edge pyramid is than the last."""
-    on_level: Callable[[Level, Lines, int], None] | None = None
-    """Shown each level, all its segments in its own pixels, and its scale. It may label them."""
+    keeps_levels: bool = False
+    """Whether each level's edge map and planes are kept whole, for the search for rectangles."""
 
     @property
     def method(self) -> Method:

@@ -1,8 +1,9 @@
 """The default search for rectangles: propose at every level, score, choose, fit."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,20 +12,29 @@ from napari_linework.edge_map import Level
 from napari_linework.geometry import Floats
 from napari_linework.lines import Lines, concatenate, pick
 from napari_linework.options import RectangleOptions
-from napari_linework.pipeline.edges import find_edges
+from napari_linework.pipeline.edges import edge_levels, merge_levels
 from napari_linework.pipeline.found import LEAST_SIZE, Found, allowed
-from napari_linework.pipeline.job import Job
-from napari_linework.rectangles import cues
+from napari_linework.pipeline.job import Job, LevelSegments
+from napari_linework.pipeline.tiles import to_level
 from napari_linework.rectangles.boxes import Boxes
 from napari_linework.rectangles.fit import fit_boxes
 from napari_linework.rectangles.mrf import label_sides
 from napari_linework.rectangles.neighbours import find_neighbours
+from napari_linework.rectangles.outline import examine_outlines
 from napari_linework.rectangles.polish import polish
 from napari_linework.rectangles.proposals import propose
-from napari_linework.rectangles.screening import distinct, glance
+from napari_linework.rectangles.score import (
+    BIAS,
+    CELL_SUPPORT,
+    CUES,
+    RUN_ON,
+    SUPPORT,
+    WEIGHTS,
+    Cues,
+)
 from napari_linework.rectangles.selection import choose, grid_cells
+from napari_linework.rectangles.surface import examine_surfaces
 from napari_linework.spatial import build_grid
-from napari_linework.threads import Team
 
 Indices = NDArray[np.intp]
 
@@ -33,9 +43,7 @@ _SIDE_SENSITIVITY = 4.3  # a side need not pass the false-alarm test by itself
 _SHORTEST_SIDE = 5.0
 _CORNER_TOLERANCE = 12.0
 _BATCH = 192
-_DOUBT = 5.0  # how much a glance may underrate a box
 _SURE = 4.0
-_CELL_SUPPORT = 0.88
 
 
 class Candidates(NamedTuple):
@@ -47,49 +55,51 @@ class Candidates(NamedTuple):
     """The scale of the level that each was found at."""
 
 
+_NO_CANDIDATES = Candidates(np.empty((0, 4, 2)), np.empty((0, CUES)), np.empty(0, np.intp))
+
+
+def pooled(parts: list[Candidates]) -> Candidates:
+    return Candidates(*map(np.concatenate, zip(_NO_CANDIDATES, *parts, strict=True)))
+
+
 def search(job: Job, options: RectangleOptions) -> tuple[Found, Lines]:
     """The plane's rectangles, and its segments with their labels."""
     candidates, levels, segments = gather(job, options)
     kept, score = select(candidates, options)
     found = Found(candidates.boxes[kept], np.zeros((len(kept), 4)), score)
     fit = partial(refine, found, candidates.scales[kept], levels, options.max_skew > 0)
-    job.team.share(0.85, 1).map(fit, np.array_split(np.arange(len(kept)), 1 + len(kept) // 64))
+    job.team.share(0.85, 1).map(fit, np.array_split(np.arange(len(kept)), 1 + len(kept) // 256))
     return found.take(allowed(found.boxes, options) & np.isfinite(found.score)), segments
 
 
 def gather(job: Job, options: RectangleOptions) -> tuple[Candidates, dict[int, Level], Lines]:
     """The candidates of all levels, the levels by their scale, and the segments."""
-    levels: dict[int, Level] = {}
-    parts = [
-        Candidates(np.empty((0, 4, 2)), np.empty((0, len(cues.WEIGHTS))), np.empty(0, np.intp))
-    ]
-
-    def on_level(level: Level, segments: Lines, scale: int) -> None:
-        levels[scale] = level
-        team = job.team.share(0.3 if scale == 1 else 0.8, 0.8)
-        for boxes, table in _level_candidates(level, segments, scale, options, team):
-            parts.append(
-                Candidates(boxes * scale + (scale - 1) / 2, table, np.full(len(boxes), scale))
-            )
-
     sensitivity = min(options.sensitivity + _SIDE_SENSITIVITY, 5.0)
-    eager = replace(job.options, sensitivity=sensitivity, min_length=_SHORTEST_SIDE)
-    segments = find_edges(
-        replace(job, options=eager, team=job.team.share(0, 0.3), level_step=2, on_level=on_level)
+    eager = replace(
+        job,
+        options=replace(job.options, sensitivity=sensitivity, min_length=_SHORTEST_SIDE),
+        team=job.team.share(0, 0.4),
+        level_step=2,
+        keeps_levels=True,
     )
+    found = edge_levels(eager)
+    searches = job.team.share(0.4, 0.45).map(partial(_level_searches, options), found)
+    tasks = [partial(merge_levels, eager, found), *(task for level in searches for task in level)]
+    segments, *parts = job.team.share(0.45, 0.85).map(lambda task: task(), tasks)
     # A faint or short segment is worth showing if it is a side.
     sides = segments["label"] > 0.5
     segments = concatenate([pick(segments, sides), job.accepted(pick(segments, ~sides))])
-    return Candidates(*map(np.concatenate, zip(*parts, strict=True))), levels, segments
+    return pooled(parts), {scale: level for _, scale, level in found if level}, segments
 
 
-def _level_candidates(
-    level: Level, segments: Lines, scale: int, options: RectangleOptions, team: Team
-) -> list[tuple[Boxes, Floats]]:
-    """Label a level's segments, and return batches of its boxes with their cues."""
-    usable = (segments["score"] > -_SIDE_SENSITIVITY) & (segments["half"] > _SHORTEST_SIDE / 2)
-    sides, skewed = pick(segments, usable), options.max_skew > 0
-    if not len(sides):
+def _level_searches(options: RectangleOptions, found: LevelSegments) -> list[Callable[[], Any]]:
+    """Label a level's segments, and return tasks that each give a batch of its candidates."""
+    segments, scale, level = found
+    usable = (segments["score"] > -_SIDE_SENSITIVITY) & (
+        segments["half"] > scale * _SHORTEST_SIDE / 2
+    )
+    sides, skewed = to_level(pick(segments, usable), 1 / scale), options.max_skew > 0
+    if level is None or not len(sides):
         return []
     grid = build_grid(sides, 16.0)
     least = min(options.min_size or LEAST_SIZE, LEAST_SIZE) if scale == 1 else _LEAST_COARSE_SIZE
@@ -97,45 +107,37 @@ def _level_candidates(
     label_sides(sides, *graph)
     segments["label"][usable] = sides["label"]
 
-    def screen(first: int) -> tuple[Boxes, Floats]:
+    def batch(first: int) -> Candidates:
         stop = min(first + _BATCH, len(sides))
-        rough, cells = propose(
-            sides, grid, graph.partners, level.points, first, stop, least, skewed
-        )
-        boxes = np.concatenate([rough, cells])
-        support, run_on, width = glance(boxes, level.points, level.noise).T
-        run_on[len(rough) :] *= support[len(rough) :] < _CELL_SUPPORT
-        hope = cues.rough_score(support, run_on, width * scale)
-        hopeful = hope > -_DOUBT - options.sensitivity
-        return boxes[hopeful], hope[hopeful]
+        rough = propose(sides, grid, graph.partners, level.points, first, stop, least, skewed)
+        return examine(rough, level, scale, skewed, -options.sensitivity)
 
-    screened = team.share(0, 0.5).map(screen, range(0, len(sides), _BATCH))
-    rough, hope = map(np.concatenate, zip(*screened, strict=True))
-    rough = distinct(rough, np.argsort(-hope, kind="stable"))
-    return team.share(0.5, 1).map(
-        lambda first: cues.examine(rough[first : first + _BATCH], *level, scale, skewed),
-        range(0, len(rough), _BATCH),
-    )
+    return [partial(batch, first) for first in range(0, len(sides), _BATCH)]
+
+
+def examine(rough: Boxes, level: Level, scale: int, skewed: bool, bar: float) -> Candidates:
+    """Fit rough boxes in a level's pixels, and keep those that have a chance to score `bar`."""
+    boxes, cues, strengths = examine_outlines(rough, level.points, level.noise, scale, skewed, bar)
+    kept = examine_surfaces(boxes, cues, strengths, level.planes, level.units, scale)
+    boxes = boxes[kept] * scale + (scale - 1) / 2
+    return Candidates(boxes, cues[kept], np.full(len(boxes), scale))
 
 
 def select(
-    candidates: Candidates,
-    options: RectangleOptions,
-    weights: cues.Cues = cues.WEIGHTS,
-    bias: float = cues.BIAS,
+    candidates: Candidates, options: RectangleOptions, weights: Cues = WEIGHTS, bias: float = BIAS
 ) -> tuple[Indices, Floats]:
     """A consistent set of candidates, and their scores."""
     boxes, table, _ = candidates
     score, bar = (table * weights).sum(1) + bias, -options.sensitivity
-    excused = score - table[:, cues.RUN_ON] * weights.run_on  # in a grid, every side runs on
-    cells = (table[:, cues.SUPPORT] > _CELL_SUPPORT) & (excused > bar + _SURE / 2)
+    excused = score - table[:, RUN_ON] * weights.run_on
+    cells = (table[:, SUPPORT] > CELL_SUPPORT) & (excused > bar + _SURE / 2)
     cells[cells] = grid_cells(boxes[cells])
     score = np.where(cells, excused, score)
     kept = np.flatnonzero(score > bar)
     # A box that is too small still has its say, or its sides would be free to make a larger one.
     kept = kept[allowed(boxes[kept], replace(options, min_size=3, max_aspect=None), 0.15)]
     sure = score[kept] > _SURE
-    framed = sure & (table[kept, cues.RUN_ON] < 0.1) & (table[kept, cues.SUPPORT] > 0.75)
+    framed = sure & (table[kept, RUN_ON] < 0.1) & (table[kept, SUPPORT] > 0.75)
     kept = kept[choose(boxes[kept], score[kept], sure, cells[kept], framed)]
     return kept, score[kept]
 
@@ -163,7 +165,7 @@ def refine(
         blurred = (ranked[:, 2] > 0.9) & (ranked[:, 0] < 0.3) & (scales[chosen] > scale)
         found.score[chosen[blurred]] = -np.inf
         boxes[~better] = before[~better]
-        polish(boxes, filled, level.planes, (level.units / level.units[0]) ** 2, skewed)
+        polish(boxes, filled, level.planes, level.units, skewed)
         found.boxes[chosen] = boxes * scale + shift
         found.support[chosen[better]] = support[better]
         going[now] = better

@@ -1,4 +1,7 @@
-"""Boxes: (4, 2) corners that run anticlockwise on screen, with side k from corner k to k + 1."""
+"""Boxes: (4, 2) corners that run anticlockwise on screen, with side k from corner k to k + 1.
+
+The corners are numbers, or lanes that hold sixteen boxes.
+"""
 
 import math
 
@@ -6,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework.compiled import helper, routine
-from napari_linework.lines import Line, Lines, across, cosine, sine, tilt
+from napari_linework.lanes import LANES, lane_numbers, where
+from napari_linework.lines import Line, Lines, across, cosine, sine
 
 Box = NDArray[np.float64]
 Boxes = NDArray[np.float64]
@@ -35,9 +39,32 @@ def copy_box(source: Box, target: Box) -> None:
 
 
 @helper
+def put_in_lanes(boxes: Boxes, first: int, box: Box) -> None:
+    """Fill the lanes of `box` with the boxes from `first` on. The last fills those left over."""
+    for corner in range(4):
+        row = col = 0.0
+        for lane in range(min(LANES, len(boxes) - first)):
+            rest, index = lane_numbers() >= lane, np.uintp(first + lane)
+            row = where(rest, boxes[index, corner, 0], row)
+            col = where(rest, boxes[index, corner, 1], col)
+        box[corner, 0], box[corner, 1] = row, col
+
+
+@helper
+def copy_lane(box: Box, lane: int, target: Box) -> None:
+    for corner in range(4):
+        target[corner, 0], target[corner, 1] = box[corner, 0][lane], box[corner, 1][lane]
+
+
+@helper
+def width_of(box: Box) -> float:
+    return min(side_length(box, 0), side_length(box, 1))
+
+
+@helper
 def side_length(box: Box, side: int) -> float:
     after = (side + 1) & 3
-    return math.sqrt((box[after, 0] - box[side, 0]) ** 2 + (box[after, 1] - box[side, 1]) ** 2)
+    return _norm(box[after, 0] - box[side, 0], box[after, 1] - box[side, 1])
 
 
 @helper
@@ -77,47 +104,38 @@ def square_up(sides: Lines, square: Lines, skewed: bool) -> float:
     had to turn, in radians: a root mean square or, if it is more, the slant that opposite sides
     agree on.
     """
-    base = sides[0]
-    lengthwise = crosswise = lengthwise_weight = crosswise_weight = 0.0
-    for side in range(4):
-        weight = sides[side].votes * sides[side].half ** 2 + 1e-9
-        if side & 1:
-            crosswise += weight * _turn(base, sides[side], side)
-            crosswise_weight += weight
-        else:
-            lengthwise += weight * _turn(base, sides[side], side)
-            lengthwise_weight += weight
-    joint = (lengthwise + crosswise) / (lengthwise_weight + crosswise_weight)
-    skew = crosswise / crosswise_weight - lengthwise / lengthwise_weight
+    u_row, u_col = _pull(sides[0], sides[2])
+    v_row, v_col = _pull(sides[1], sides[3])
+    slant = abs(u_row * v_row + u_col * v_col) / (_norm(u_row, u_col) * _norm(v_row, v_col))
+    shortest = min(sides[0].half + sides[2].half, sides[1].half + sides[3].half) / 2
+    slant = where(skewed, 0.0, slant - _BLUR / (shortest + 1) - _MILD_SKEW)
+    if not skewed:
+        turn = where(u_row * v_col > u_col * v_row, 1.0, -1.0)
+        u_row, u_col = u_row + turn * v_col, u_col - turn * v_row
+        v_row, v_col = -u_col, u_row
     squares = total = 0.0
     for side in range(4):
-        own = crosswise / crosswise_weight if side & 1 else lengthwise / lengthwise_weight
-        change = (own if skewed else joint) - _turn(base, sides[side], side)
-        square[side] = sides[side]
-        tilt(square[side], 0.0, math.tan(change))
-        weight = min(sides[side].votes, 20.0) ** 2 + 1e-9
-        excess = max(abs(change) - _BLUR / (sides[side].half + 1), 0.0)
+        line, turned = sides[side], square[side]
+        rise, run = (v_row, v_col) if side & 1 else (u_row, u_col)
+        turned.row, turned.col = line.row, line.col
+        turned.d_row, turned.d_col = rise / _norm(rise, run), run / _norm(rise, run)
+        weight = min(line.votes, 20.0) ** 2 + 1e-9
+        excess = max(abs(sine(line, turned)) - _BLUR / (line.half + 1), 0.0)
         squares, total = squares + weight * excess**2, total + weight
-    shortest = min(sides[0].half + sides[2].half, sides[1].half + sides[3].half) / 2
-    slant = 0.0 if skewed else abs(skew) - _BLUR / (shortest + 1) - _MILD_SKEW
     return max(math.sqrt(squares / total), slant)
 
 
 @helper
-def _turn(base: Line, line: Line, side: int) -> float:
-    """How far `line` is turned, in the sense of `tilt`, from being square to `base`."""
-    forward, sideways = cosine(base, line), sine(base, line)
-    return math.atan(-forward / sideways if side & 1 else sideways / forward)
+def _pull(first: Line, second: Line) -> tuple[float, float]:
+    """The sum of two opposite sides' directions, each as long as its moment of inertia."""
+    own = first.votes * first.half**2 + 1e-9
+    other = (second.votes * second.half**2 + 1e-9) * where(cosine(first, second) < 0, -1.0, 1.0)
+    return own * first.d_row + other * second.d_row, own * first.d_col + other * second.d_col
 
 
 @helper
-def overall_support(box: Box, sides: Lines) -> float:
-    """One figure from the sides' scores. The worst counts most, but a rod may have round ends."""
-    weakest, covered, outline = 1.0, 0.0, 1e-9
-    for side in range(4):
-        weakest, length = min(weakest, sides[side].score), side_length(box, side)
-        covered, outline = covered + length * sides[side].score, outline + length
-    return 0.55 * weakest + 0.45 * covered / outline
+def _norm(rise: float, run: float) -> float:
+    return math.sqrt(rise * rise + run * run)
 
 
 @helper

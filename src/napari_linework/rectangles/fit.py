@@ -1,4 +1,4 @@
-"""Fit a rough box to sub-pixel edge points."""
+"""Fit rough boxes to sub-pixel edge points, sixteen at a time."""
 
 import math
 
@@ -11,214 +11,214 @@ from napari_linework.edge_map import (
     faces,
     heading_of,
     is_signless,
-    noise_at,
+    noise_cell,
+    points_of,
     position_of,
     strength_of,
     weakest_point,
 )
-from napari_linework.lines import LINE, Line, Lines, across, along, point_at, set_span, tilt
+from napari_linework.lanes import FLOATS, LANES, Lanes, as_int, highest, nearest, repeated, take, where
+from napari_linework.lines import (
+    SIXTEEN_LINES,
+    Line,
+    Lines,
+    across,
+    along,
+    point_at,
+    set_span,
+    tilt,
+)
 from napari_linework.rectangles.boxes import (
     Box,
     Boxes,
+    copy_lane,
     intersect_sides,
+    put_in_lanes,
     set_side,
     side_length,
     square_up,
+    width_of,
 )
 
 Points = NDArray[np.int32]
-Trace = NDArray[np.float64]
-"""(2, samples, 4): for each polarity and sample, a point's position, offset, strength and slope."""
+Trace = NDArray
+"""(samples, 2, 4) lanes: for each sample and polarity, a point's position and offset, the root of
+its strength, and its slope."""
 
-MOST_SAMPLES = 256
+_POSITION, _OFFSET, _ROOT, _LEAN = range(4)
+_MOST_SAMPLES = 48
+_FEW_SAMPLES = 16
 _TURN = 18
 _FAINTEST = 1.5
 _CLEAR = 4.0
+_OTHER_POLARITY = 0.7  # the worth of a point that faces the other way than most of its side
 _THICKEST_STROKE = 4.0
 _CORNER = 1.5  # this near a corner, the other side bends the edge
-
-
-@kernel
-def new_trace() -> Trace:
-    return np.empty((2, MOST_SAMPLES, 4))
 
 
 @kernel
 def fit_boxes(
     boxes: Boxes, points: Points, noise: NDArray[np.float32], reach: float, skewed: bool
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Fit centre, length, width and angle together, in place. Returns each side's support,
-    and which boxes are filled.
+    """Fit centre, length, width and angle together, in place.
 
     A side may move up to `reach` at first. Where the box is a thin drawn outline, it settles along
-    the middle of the stroke.
+    the middle of the stroke. Returns each side's support, and which boxes are filled.
     """
-    support, filled = np.zeros((len(boxes), 4)), np.ones(len(boxes), np.bool_)
-    sides, square, trace = np.empty(4, LINE), np.empty(4, LINE), new_trace()
-    for index in range(len(boxes)):
-        box = boxes[index]
-        for distance in (reach, max(reach / 3, 1.5)):
-            fit_sides(box, points, noise, distance, MOST_SAMPLES, 0.0, sides, trace)
-            if distance != reach:
-                filled[index] = not _centre_on_stroke(box, points, sides, square, trace)
-            square_up(sides, square, skewed)
-            intersect_sides(square, box)
-        for side in range(4):
-            support[index, side] = sides[side].score
+    support, filled = np.empty((len(boxes), 4)), np.empty(len(boxes), np.bool_)
+    box, trace = np.empty((4, 2), FLOATS), np.empty((_MOST_SAMPLES, 2, 4), FLOATS)
+    sides, square = np.empty(4, SIXTEEN_LINES), np.empty(4, SIXTEEN_LINES)
+    for first in range(0, len(boxes), LANES):
+        put_in_lanes(boxes, first, box)
+        fit_sides(box, points, noise, reach, sides, trace[:_FEW_SAMPLES])
+        square_up(sides, square, skewed)
+        intersect_sides(square, box)
+        fit_sides(box, points, noise, max(reach / 3, 1.5), sides, trace)
+        outlined = _centre_on_stroke(box, points, sides, square, trace[:_FEW_SAMPLES])
+        square_up(sides, square, skewed)
+        intersect_sides(square, box)
+        for lane in range(min(LANES, len(boxes) - first)):
+            copy_lane(box, lane, boxes[first + lane])
+            filled[first + lane] = not outlined[lane]
+            for side in range(4):
+                support[first + lane, side] = sides[side].score[lane]
     return support, filled
 
 
 @helper
-def _centre_on_stroke(box: Box, points: Points, sides: Lines, twins: Lines, trace: Trace) -> bool:
-    """If the sides have a like edge of the other polarity close by, move them halfway to it and
-    say so."""
-    width = min(side_length(box, 0), side_length(box, 1))
-    reach, found = min(_THICKEST_STROKE + 0.01 * width, 0.3 * width), 0
+def _centre_on_stroke(box: Box, points: Points, sides: Lines, twins: Lines, trace: Trace) -> Lanes:
+    """Where three sides have a like edge of the other polarity close by, move them halfway to it."""
+    reach, found = min(_THICKEST_STROKE + 0.01 * width_of(box), 0.3 * width_of(box)), 0
     for side, line in enumerate(sides):
         twins[side] = line
-        if line.polarity:
-            fit_side(twins[side], points, reach, 32, -int(line.polarity), trace)
         twin = twins[side]
-        alike = (
-            0.6 < twin.strength / (line.strength + 1e-9) < 1.67 and twin.score > 0.7 * line.score
-        )
-        twin.label = line.polarity != 0 and alike and twin.votes > 0.5 * line.votes
-        found += int(twin.label)
-    if found >= 3:
-        for side, line in enumerate(sides):
-            if twins[side].label:
-                tilt(line, across(line, twins[side].row, twins[side].col) / 2, 0.0)
+        twin.polarity = -line.polarity
+        _fit_side(twin, points, reach, trace)
+        ratio = twin.strength / (line.strength + 1e-9)
+        alike = (ratio > 0.6) & (ratio < 1.67) & (line.polarity != 0)
+        alike &= (twin.score > 0.7 * line.score) & (twin.votes > 0.5 * line.votes)
+        twin.width, found = where(alike, across(line, twin.row, twin.col), 0.0), found + alike
+    for side, line in enumerate(sides):
+        tilt(line, where(found >= 3, twins[side].width / 2, 0.0), 0.0)
     return found >= 3
 
 
-@helper
+@routine
 def fit_sides(
-    box: Box,
-    points: Points,
-    noise: NDArray[np.float32],
-    reach: float,
-    samples: int,
-    least: float,
-    sides: Lines,
-    trace: Trace,
-) -> bool:
-    """Fit each side by itself with `fit_side`. Give up at one whose support is under `least`."""
-    for side in range(4):
-        set_side(sides[side], box, side)
-        sides[side].noise = noise_at(noise, sides[side].row, sides[side].col)
-        fit_side(
-            sides[side], points, min(reach, 0.4 * side_length(box, side ^ 1)), samples, 0, trace
-        )
-        if sides[side].score < least:
-            return False
-    return True
+    box: Box, points: Points, noise: NDArray[np.float32], reach: float, sides: Lines, trace: Trace
+) -> None:
+    """Move each side onto the edge beside it, from as many samples as `trace` holds.
+
+    Afterwards a side spans the points that support it. Its score is the share of its former length
+    that they cover, and its polarity is +1 if the bright side is outside, -1 if it is inside, and 0
+    if the points have no sign.
+    """
+    for side, line in enumerate(sides):
+        set_side(line, box, side)
+        line.noise, line.polarity = take(noise, noise_cell(noise, line.row, line.col)), 0
+        _fit_side(line, points, min(0.4 * side_length(box, side ^ 1), reach), trace)
 
 
 @routine
-def fit_side(line: Line, points: Points, reach: float, most: int, only: int, trace: Trace) -> None:
-    """Move `line` onto the edge beside it, of polarity `only` unless that is 0.
-
-    Afterwards it spans the points that support it. Its score is the share of its former length that
-    they cover, its width their scatter, and its polarity +1 if the bright side is along the normal,
-    -1 if against, and 0 if they have no sign.
-    """
+def _fit_side(line: Line, points: Points, reach: Lanes, trace: Trace) -> None:
+    """Fit to the points of the line's polarity or, where that is 0, of the prevailing one."""
     half = max(line.half - _CORNER, 0.5 * line.half)
-    samples = min(int(2 * half) + 1, most)
-    signed = _collect(line, points, half, reach, samples, trace)
-    totals = 0.0
-    for sample in range(samples):
-        totals += _weight(trace, 1, sample, line.noise, reach) - _weight(
-            trace, 0, sample, line.noise, reach
-        )
-    sign = int((only or totals) > 0)
+    signed, balance = _collect(line, points, half, reach, trace)
+    bright = where(line.polarity != 0, line.polarity, balance) > 0
+    for sample in range(len(trace)):
+        for column in range(4):
+            against, facing = trace[sample, 0, column], trace[sample, 1, column]
+            trace[sample, 0, column] = where(bright, facing, against)
+            trace[sample, 1, column] = where(bright, against, facing)
     tolerance = min(0.9 + 0.015 * half, 2.0)
-    shift = slope = total = middle = spread = 0.0
-    for round_ in range(4):
-        width = tolerance * 1.3 + (2 * reach, 0.5 * reach, 0.0, 0.0)[round_]
-        total = sum_t = sum_d = sum_tt = sum_td = lean = 0.0
-        for sample in range(samples):
-            position, offset = trace[sign, sample, 0], trace[sign, sample, 1]
-            closeness = max(1 - ((offset - shift - slope * position) / width) ** 2, 0.0)
-            weight = closeness**2 * math.sqrt(trace[sign, sample, 2] / line.noise)
+    shift, slope, middle, extent = _robust_fit(trace, half, reach, tolerance)
+    support = strength = count = 0.0
+    for sample in range(len(trace)):
+        own = _strength_near(trace, sample, 0, shift, slope, tolerance)
+        other = _strength_near(trace, sample, 1, shift, slope, tolerance)
+        clear = _CLEAR * line.noise
+        support += max(min(own, clear), _OTHER_POLARITY * min(other, clear)) / clear
+        strength, count = strength + own, count + (own > 0)
+    tilt(line, shift, slope)
+    set_span(line, middle - extent, middle + extent)
+    line.score, line.votes = support / len(trace), count / len(trace) * 2 * half
+    line.strength = strength / max(count, 1.0)
+    line.polarity = where(bright, 1.0, -1.0) * signed
+
+
+@helper
+def _robust_fit(
+    trace: Trace, half: Lanes, reach: Lanes, tolerance: Lanes
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """Tukey's biweight in narrowing bands. Returns the line's shift and slope, and the middle and
+    the half length of the points on it."""
+    shift = slope = middle = spread = repeated(0.0)
+    for slack, caution in ((2.0, 0.02), (0.5, 0.02), (0.0, 0.02), (0.0, 0.0)):
+        per_band = 1 / (1.3 * tolerance + slack * reach)
+        total, sum_t, sum_d, sum_tt, sum_td, lean = 1e-20, 0.0, 0.0, 0.0, 0.0, 0.0
+        for sample in range(len(trace)):
+            position, offset = trace[sample, 0, _POSITION], trace[sample, 0, _OFFSET]
+            closeness = max(1 - ((offset - shift - slope * position) * per_band) ** 2, 0.0)
+            weight = closeness**2 * trace[sample, 0, _ROOT]
             total, sum_t, sum_d = total + weight, sum_t + weight * position, sum_d + weight * offset
             sum_tt, sum_td = sum_tt + weight * position**2, sum_td + weight * position * offset
-            lean += weight * trace[sign, sample, 3]
-        if total == 0:
-            break
+            lean += weight * trace[sample, 0, _LEAN]
         middle = sum_t / total
         spread = max(sum_tt / total - middle**2, 0.0)
         # Where points lie close together, their normals say more about direction than their places.
-        trust = 0.02 * half**2 * (round_ < 3) + 0.5
-        slope = (sum_td - middle * sum_d + trust * lean) / total / (spread + trust)
+        trust = caution * half**2 + 0.5
+        slope = (sum_td - middle * sum_d + trust * lean) / (total * (spread + trust))
         slope = min(max(slope, -0.5), 0.5)
         shift = sum_d / total - slope * middle
-    support = strength = squares = count = 0.0
-    for sample in range(samples):
-        best = 0.0
-        for kind in range(2):
-            error = trace[kind, sample, 1] - shift - slope * trace[kind, sample, 0]
-            size = trace[kind, sample, 2]
-            if size > 0 and abs(error) < tolerance:
-                best = max(
-                    best, min(size / (_CLEAR * line.noise), 1.0) * (1.0 if kind == sign else 0.7)
-                )
-                if kind == sign:
-                    strength, squares, count = strength + size, squares + error**2, count + 1
-        support += best
-    tilt(line, shift, slope)
-    set_span(line, middle - math.sqrt(3 * spread), middle + math.sqrt(3 * spread))
-    line.score, line.votes = support / samples, count / samples * 2 * half
-    line.strength, line.width = strength / max(count, 1.0), math.sqrt(squares / max(count, 1.0))
-    line.polarity = (2 * sign - 1) * (signed > 0)
+    return shift, slope, middle, math.sqrt(3 * spread)
 
 
 @helper
-def _weight(trace: Trace, sign: int, sample: int, noise: float, reach: float) -> float:
-    return math.sqrt(trace[sign, sample, 2]) * (1 - (trace[sign, sample, 1] / (reach + 1)) ** 2)
-
-
-@helper
-def _record(
-    trace: Trace, sign: int, sample: int, values: tuple[float, float, float, float]
-) -> None:
-    for column in range(4):
-        trace[sign, sample, column] = values[column]
+def _strength_near(
+    trace: Trace, sample: int, polarity: int, shift: Lanes, slope: Lanes, tolerance: Lanes
+) -> Lanes:
+    error = trace[sample, polarity, _OFFSET] - shift - slope * trace[sample, polarity, _POSITION]
+    return where(abs(error) < tolerance, trace[sample, polarity, _ROOT] ** 2, 0.0)
 
 
 @helper
 def _collect(
-    line: Line, points: Points, half: float, reach: float, samples: int, trace: Trace
-) -> int:
+    line: Line, points: Points, half: Lanes, reach: Lanes, trace: Trace
+) -> tuple[Lanes, Lanes]:
     """Fill `trace` with the best point of each polarity across the line at each sample.
 
-    A point with no sign goes to both. Returns how many more points have a sign than have none.
+    A point with no sign goes to both. Returns whether most have a sign, and how much those that
+    face along the normal outweigh those that face against it.
     """
     heading, weakest = heading_of(line.d_col, -line.d_row), weakest_point(_FAINTEST * line.noise)
     level = abs(line.d_col) > abs(line.d_row)
-    steps = int(reach / max(abs(line.d_col), abs(line.d_row)) + 0.5)
-    signed = 0
-    for sample in range(samples):
-        row, col = point_at(line, half * ((2 * sample + 1) / samples - 1), 0.0)
-        for sign in range(2):
-            _record(trace, sign, sample, (0.0, 0.0, 0.0, 0.0))
-        best_dark = best_bright = 0.0
-        for step in range(-steps, steps + 1):
-            y, x = round(row) + step * level, round(col) + step * (not level)
-            if (np.uintp(y) >= points.shape[0]) | (np.uintp(x) >= points.shape[1]):
-                continue
-            point = points[np.uintp(y), np.uintp(x)]
-            if not ((point >= weakest) & faces(point, heading, _TURN, True)):
-                continue
-            at_row, at_col = position_of(point, y, x)
-            offset, strength = across(line, at_row, at_col), np.float64(strength_of(point))
-            position = along(line, at_row, at_col)
+    down, right = as_int(level), as_int(~level)
+    pace = where(level, line.d_col, -line.d_row)  # across the line, of a step to the next pixel
+    steps, fade = as_int(reach / abs(pace) + 0.5), 1 / (reach + 1.5)
+    most, signs, balance = min(highest(steps), max(points.shape)), 0, 0.0
+    for sample in range(len(trace)):
+        row, col = point_at(line, half * ((2 * sample + 1) / len(trace) - 1), 0.0)
+        y, x = nearest(row), nearest(col)
+        aside = across(line, y, x)
+        dark = bright = dark_step = bright_step = repeated(0)
+        dark_merit = bright_merit = 0.0
+        for step in range(-most, most + 1):
+            point = points_of(points, y + step * down, x + step * right)
+            fits = (point >= weakest) & faces(point, heading, _TURN, True) & (abs(step) <= steps)
+            merit = where(fits, strength_of(point) * (1 - ((aside + step * pace) * fade) ** 2), 0.0)
+            better = (merit > dark_merit) & faces(point, heading + 128, 64, False)
+            dark, dark_step = where(better, point, dark), where(better, step, dark_step)
+            dark_merit = where(better, merit, dark_merit)
+            better = (merit > bright_merit) & faces(point, heading, 64, False)
+            bright, bright_step = where(better, point, bright), where(better, step, bright_step)
+            bright_merit = where(better, merit, bright_merit)
+        for polarity, (point, moved) in enumerate(((dark, dark_step), (bright, bright_step))):
+            row, col = position_of(point, y + moved * down, x + moved * right)
+            offset, root = across(line, row, col), math.sqrt(strength_of(point)) * (point != 0)
+            trace[sample, polarity, _POSITION] = along(line, row, col)
+            trace[sample, polarity, _OFFSET], trace[sample, polarity, _ROOT] = offset, root
             lean = ((point - heading + 64 & 127) - 64) * (2 * math.pi / TURN)
-            merit = strength * (1 - (offset / (reach + 1.5)) ** 2)
-            signed += -1 if is_signless(point) else 1
-            if merit > best_dark and faces(point, heading + 128, 64, False):
-                best_dark = merit
-                _record(trace, 0, sample, (position, offset, strength, lean))
-            if merit > best_bright and faces(point, heading, 64, False):
-                best_bright = merit
-                _record(trace, 1, sample, (position, offset, strength, lean))
-    return signed
+            trace[sample, polarity, _LEAN] = lean
+            signs += where(is_signless(point), -1, point != 0)
+            balance += (2 * polarity - 1) * root * (1 - (offset / (reach + 1)) ** 2)
+    return signs > 0, balance

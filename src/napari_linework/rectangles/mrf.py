@@ -9,12 +9,10 @@ roles, but closeness is a reward. With a the affinity of a corner and f a label 
       - T sum of entropy(f_i)                          E3, equation 7: cooled, it binarises
 """
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import kernel
+from napari_linework.compiled import F32, helper, kernel
 from napari_linework.lines import Lines
 from napari_linework.rectangles.neighbours import PARTNERS
 
@@ -37,7 +35,7 @@ def label_sides(
         mean_half += line.half / count
     # One row a term: three segments and a weight. A corner's third is a label that is always 1.
     terms = np.empty((count * 2 * PARTNERS + len(cups), 3), np.uint32)
-    weights, size = np.empty(len(terms)), 0
+    weights, size = np.empty(len(terms), F32), 0
     for index in range(count):
         for slot in range(2 * PARTNERS):
             end, rank = divmod(slot, PARTNERS)
@@ -52,18 +50,28 @@ def label_sides(
         terms[size, 0], terms[size, 1] = partners[base, 0, first], partners[base, 1, second]
         terms[size, 2], weights[size] = base, affinity[base, 0, first] * affinity[base, 1, second]
         size += weights[size] > _FAINT
-    labels, slopes = np.ones(count + 1), np.empty(count + 1)
+    labels, slopes, costs = np.ones(count + 1, F32), np.empty(count + 1, F32), np.empty(count, F32)
+    for index, line in enumerate(segments):
+        costs[index] = 0.2 + 0.2 * min(mean_half / line.half, 2.0)
     for step in range(_STEPS):
-        temperature = _HOT * (_COLD / _HOT) ** (step / (_STEPS - 1))
-        for index, line in enumerate(segments):
-            slopes[index] = 0.2 + 0.2 * min(mean_half / line.half, 2.0)
+        for index in range(count):
+            slopes[index] = costs[index]
         for term in range(size):
             i, j, k, weight = terms[term, 0], terms[term, 1], terms[term, 2], weights[term]
             slopes[i] -= weight * labels[j] * labels[k]
             slopes[j] -= weight * labels[i] * labels[k]
             slopes[k] -= weight * labels[i] * labels[j]
+        coldness = F32(1 / (_HOT * (_COLD / _HOT) ** (step / (_STEPS - 1))))
         for index in range(count):
-            excess = slopes[index] / temperature
-            labels[index] = (labels[index] + (0 if excess > 6 else 1 / (1 + math.exp(excess)))) / 2
+            labels[index] = F32(0.5) * (labels[index] + _belief(slopes[index] * coldness))
     for index, line in enumerate(segments):
         line.label = labels[index]
+
+
+@helper
+def _belief(excess: float) -> float:
+    """1 / (1 + exp(excess)), in a form that vectorises. It never gets so small as to be slow."""
+    growth = F32(1) + min(max(excess, F32(-12)), F32(12)) / F32(64)
+    for _ in range(6):
+        growth *= growth
+    return F32(1) / (F32(1) + growth)

@@ -4,16 +4,29 @@ Edge points weigh all channels alike and are each found alone. Once a side is kn
 be projected on that side's own change of colour and averaged along it, which is less noisy.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import kernel, routine
-from napari_linework.lines import LINE, Line, point_at, set_span, tilt
-from napari_linework.rectangles.boxes import Boxes, intersect_sides, set_side, square_up
-from napari_linework.sampling import bilinear
+from napari_linework.compiled import helper, kernel
+from napari_linework.lanes import FLOATS, LANES, Lanes, repeated, where
+from napari_linework.lines import SIXTEEN_LINES, Line, set_span, tilt
+from napari_linework.rectangles.boxes import (
+    Boxes,
+    copy_lane,
+    intersect_sides,
+    put_in_lanes,
+    set_side,
+    square_up,
+)
+from napari_linework.sampling import value_at
 
 Planes = NDArray[np.float32]
-_BINS = 8
+Slopes = NDArray
+"""(parts, 3, planes) lanes: the image's slope across a side, 1 px inside, on it and 1 px outside."""
+
+_PARTS = 8
 _SAMPLES = 4
 _CORNER = 0.5
 
@@ -23,61 +36,77 @@ def polish(
     boxes: Boxes,
     filled: NDArray[np.bool_],
     planes: Planes,
-    trust: NDArray[np.float32],
+    units: NDArray[np.float32],
     skewed: bool,
 ) -> None:
-    """Refit the `filled` boxes in place. `trust` weighs the planes."""
-    sides, square = np.empty(4, LINE), np.empty(4, LINE)
-    profiles, colour = np.empty((_BINS, 5, len(planes))), np.empty(len(planes))
-    for index in range(len(boxes)):
-        box = boxes[index]
-        if not filled[index]:
-            continue
-        for side in range(4):
-            set_side(sides[side], box, side)
-            _polish_side(sides[side], planes, trust, profiles, colour)
-        if min(sides[0].votes, sides[1].votes, sides[2].votes, sides[3].votes) > 0:
-            square_up(sides, square, skewed)
-            intersect_sides(square, box)
+    """Refit the `filled` boxes in place."""
+    box = np.empty((4, 2), FLOATS)
+    sides, square = np.empty(4, SIXTEEN_LINES), np.empty(4, SIXTEEN_LINES)
+    slopes, colour = np.empty((_PARTS, 3, len(planes)), FLOATS), np.empty(len(planes), FLOATS)
+    for first in range(0, len(boxes), LANES):
+        put_in_lanes(boxes, first, box)
+        fewest = np.inf
+        for side, line in enumerate(sides):
+            set_side(line, box, side)
+            line.half = max(line.half - _CORNER, 0.5 * line.half)
+            _measure_slopes(line, planes, slopes)
+            _fit_to_peaks(line, slopes, colour, _side_colour(slopes, units, colour))
+            fewest = min(fewest, line.votes)
+        square_up(sides, square, skewed)
+        intersect_sides(square, box)
+        for lane in range(min(LANES, len(boxes) - first)):
+            if filled[first + lane] and fewest[lane] > 0:
+                copy_lane(box, lane, boxes[first + lane])
 
 
-@routine
-def _polish_side(
-    line: Line, planes: Planes, trust: NDArray, profiles: NDArray, colour: NDArray
-) -> None:
-    half = max(line.half - _CORNER, 0.5 * line.half)
-    samples = min(int(2 * half / _BINS) + 1, _SAMPLES)
-    for part in range(_BINS):
-        for slot in range(5):
-            for plane in range(len(planes)):
-                profiles[part, slot, plane] = 0
-    for sample in range(_BINS * samples):
-        for slot in range(5):
-            row, col = point_at(line, half * ((2 * sample + 1) / (_BINS * samples) - 1), slot - 2.0)
-            for plane in range(len(planes)):
-                profiles[sample // samples, slot, plane] += bilinear(planes, plane, row, col)
-    typical = 0.0
-    for plane in range(len(planes)):
-        step = 0.0
-        for part in range(_BINS):
-            step += (profiles[part, 3, plane] - profiles[part, 1, plane]) / _BINS
-        colour[plane], typical = step * trust[plane], typical + step**2 * trust[plane]
-    total = sum_t = sum_d = sum_tt = sum_td = 0.0
-    for part in range(_BINS):
-        before = peak = after = 0.0
+@helper
+def _measure_slopes(line: Line, planes: Planes, slopes: Slopes) -> None:
+    for part in range(_PARTS):
         for plane in range(len(planes)):
-            before += colour[plane] * (profiles[part, 2, plane] - profiles[part, 0, plane])
-            peak += colour[plane] * (profiles[part, 3, plane] - profiles[part, 1, plane])
-            after += colour[plane] * (profiles[part, 4, plane] - profiles[part, 2, plane])
-        offset = 0.5 * (after - before) / max(2 * peak - before - after, 0.4 * peak, 1e-20)
-        if peak > 0.4 * typical and abs(offset) < 1.2:
-            position, weight = half * ((2 * part + 1) / _BINS - 1), 1 / (1 + (offset / 0.7) ** 2)
-            total, sum_t, sum_d = total + weight, sum_t + weight * position, sum_d + weight * offset
-            sum_tt, sum_td = sum_tt + weight * position**2, sum_td + weight * position * offset
-    line.votes = total * half * typical**0.5 / samples if total > 2 else 0  # faint sides count less
-    if line.votes:
-        middle = sum_t / total
-        spread = sum_tt / total - middle**2
-        slope = (sum_td - middle * sum_d) / total / spread
-        tilt(line, sum_d / total - slope * middle, slope)
-        set_span(line, middle - (3 * spread) ** 0.5, middle + (3 * spread) ** 0.5)
+            before_last = last = 0.0
+            for slot in range(5):
+                value = 0.0
+                for sample in range(part * _SAMPLES, (part + 1) * _SAMPLES):
+                    position = line.half * ((2 * sample + 1) / (_PARTS * _SAMPLES) - 1)
+                    value += value_at(line, planes, plane, position, slot - 2.0) / _SAMPLES
+                if slot >= 2:
+                    slopes[part, slot - 2, plane] = value - before_last
+                before_last, last = last, value
+
+
+@helper
+def _side_colour(slopes: Slopes, units: NDArray[np.float32], colour: NDArray) -> Lanes:
+    """Fill `colour` with the weights that project on the side's step, and return its own size."""
+    typical = 0.0
+    for plane in range(len(units)):
+        step = 0.0
+        for part in range(_PARTS):
+            step += slopes[part, 1, plane] / _PARTS
+        colour[plane] = step * (units[plane] / units[0]) ** 2
+        typical += step * colour[plane]
+    return typical
+
+
+@helper
+def _fit_to_peaks(line: Line, slopes: Slopes, colour: NDArray, typical: Lanes) -> None:
+    """Move the line to where each part is steepest. It has no votes if too few parts say where."""
+    total = sum_t = sum_d = sum_tt = sum_td = repeated(0.0)
+    for part in range(_PARTS):
+        before = peak = after = 0.0
+        for plane in range(len(colour)):
+            before += colour[plane] * slopes[part, 0, plane]
+            peak += colour[plane] * slopes[part, 1, plane]
+            after += colour[plane] * slopes[part, 2, plane]
+        offset = 0.5 * (after - before) / max(max(2 * peak - before - after, 0.4 * peak), 1e-20)
+        clear = (peak > 0.4 * typical) & (abs(offset) < 1.2)
+        position, offset = line.half * ((2 * part + 1) / _PARTS - 1), where(clear, offset, 0.0)
+        weight = clear / (1 + (offset / 0.7) ** 2)
+        total, sum_t, sum_d = total + weight, sum_t + weight * position, sum_d + weight * offset
+        sum_tt, sum_td = sum_tt + weight * position**2, sum_td + weight * position * offset
+    # Faint sides count less.
+    line.votes = where(total > 2, total * line.half * math.sqrt(typical), 0.0)
+    middle = sum_t / total
+    spread = sum_tt / total - middle**2
+    slope = (sum_td - middle * sum_d) / total / spread
+    tilt(line, sum_d / total - slope * middle, slope)
+    set_span(line, middle - math.sqrt(3 * spread), middle + math.sqrt(3 * spread))

@@ -1,0 +1,148 @@
+"""What the pixels in and around a box say about it."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_linework.compiled import helper, kernel
+from napari_linework.lanes import FLOATS, LANES, Lanes, lane_numbers, take
+from napari_linework.lines import SIXTEEN_LINES, Lines
+from napari_linework.rectangles.boxes import Box, Boxes, point_in, put_in_lanes, set_side, width_of
+from napari_linework.rectangles.outline import largeness, past_corner
+from napari_linework.rectangles.score import DISTINCT, HOLLOW, RUN_ON, SHADOW, Floats
+from napari_linework.sampling import bilinear, step_across, value_at
+
+Planes = NDArray[np.float32]
+Steps = NDArray
+"""(4, planes) lanes: inside minus outside, across each side."""
+
+_ASIDE = 1.7
+_OUTSIDE = 3.75
+_STEP_PER_STRENGTH = 2.35  # a sharp step is this many times as high as its edge is strong
+_SHARP_HOLLOW = 0.3  # blur makes a true corner this hollow
+_JPEG_STEP = 4.0
+
+
+@kernel
+def examine_surfaces(
+    boxes: Boxes,
+    table: Floats,
+    strengths: NDArray[np.float32],
+    planes: Planes,
+    units: NDArray[np.float32],
+    scale: int,
+) -> NDArray[np.bool_]:
+    """Complete the cues that `examine_outlines` began. Returns which boxes are no JPEG blocks."""
+    genuine = np.empty(len(boxes), np.bool_)
+    box, sides = np.empty((4, 2), FLOATS), np.empty(4, SIXTEEN_LINES)
+    steps, inside = np.empty((4, len(planes)), FLOATS), np.empty(len(planes), FLOATS)
+    for first in range(0, len(boxes), LANES):
+        put_in_lanes(boxes, first, box)
+        for side in range(4):
+            set_side(sides[side], box, side)
+        strength, width = take(strengths, first + lane_numbers()), width_of(box)
+        _measure_steps(sides, planes, steps)
+        run_on = _steps_beyond(sides, planes, steps, width, strength)
+        hollow = max(_hollow(box, planes, steps, strength) - _SHARP_HOLLOW, 0.0)
+        distinct = _distinct(box, sides, planes, inside, strength) * (1 - largeness(width * scale))
+        shadow, is_block = _shadow(steps, strength), _is_jpeg_block(sides, steps, units)
+        for lane in range(min(LANES, len(boxes) - first)):
+            cues = table[first + lane]
+            cues[RUN_ON] += run_on[lane] / 2
+            cues[HOLLOW], cues[DISTINCT], cues[SHADOW] = hollow[lane], distinct[lane], shadow[lane]
+            genuine[first + lane] = not is_block[lane]
+    return genuine
+
+
+@helper
+def _measure_steps(sides: Lines, planes: Planes, steps: Steps) -> None:
+    for side, line in enumerate(sides):
+        for plane in range(len(planes)):
+            total = 0.0
+            for sample in range(6):
+                position = 0.15 * (2 * sample - 5) * line.half
+                total += step_across(line, planes, plane, position, -_ASIDE)
+            steps[side, plane] = total / 6
+
+
+@helper
+def _is_jpeg_block(sides: Lines, steps: Steps, units: NDArray[np.float32]) -> Lanes:
+    """Compression leaves upright boxes in smooth areas, a few gray levels high."""
+    squares = 0.0
+    for side in range(4):
+        for plane in range(len(units)):
+            squares += (steps[side, plane] * (units[plane] / units[0])) ** 2 / 4
+    upright = min(abs(sides[0].d_row), abs(sides[0].d_col)) < 0.1
+    return upright & (squares > 0) & (squares < _JPEG_STEP**2)
+
+
+@helper
+def _hollow(box: Box, planes: Planes, steps: Steps, strength: Lanes) -> Lanes:
+    """How much of the step from inside to outside lies between each corner and its two sides."""
+    total = 0.0
+    for corner in range(4):
+        u, v = (0.91 if 1 <= corner <= 2 else 0.09), (0.91 if corner > 1 else 0.09)
+        drop, power = 0.0, (0.3 * strength) ** 2
+        for plane in range(len(planes)):
+            step = (steps[corner, plane] + steps[corner - 1, plane]) / 2
+            for at_u, at_v, weight in ((u, 0.5, 0.5), (0.5, v, 0.5), (u, v, -1.0)):
+                row, col = point_in(box, at_u, at_v)
+                drop += step * weight * bilinear(planes, plane, row, col)
+            power += step**2
+        total += min(max(drop / power, 0.0), 1.0)
+    return total / 4
+
+
+@helper
+def _distinct(box: Box, sides: Lines, planes: Planes, inside: NDArray, strength: Lanes) -> Lanes:
+    """The log of the least difference between the inside and a strip outside a side, over the
+    difference that a plain step of the sides' strength makes."""
+    for plane in range(len(planes)):
+        inside[plane] = 0
+        for sample in range(16):
+            row, col = point_in(box, 0.14 + 0.24 * (sample & 3), 0.14 + 0.24 * (sample >> 2))
+            inside[plane] += bilinear(planes, plane, row, col) / 16
+    least = np.inf
+    for line in sides:
+        squares = 0.0
+        for plane in range(len(planes)):
+            outside = 0.0
+            for sample in range(4):
+                position = 0.22 * (2 * sample - 3) * line.half
+                outside += value_at(line, planes, plane, position, _OUTSIDE) / 4
+            squares += (outside - inside[plane]) ** 2
+        least = min(least, squares)
+    return min(math.log(max(math.sqrt(least) / (_STEP_PER_STRENGTH * strength), 0.8)), 1.0)
+
+
+@helper
+def _steps_beyond(
+    sides: Lines, planes: Planes, steps: Steps, width: Lanes, strength: Lanes
+) -> Lanes:
+    """How much of the step across each side remains past its ends."""
+    total = 0.0
+    for side, line in enumerate(sides):
+        for way in (-1.0, 1.0):
+            remains, power = 0.0, (0.3 * strength) ** 2
+            for plane in range(len(planes)):
+                step = steps[side, plane]
+                power += step**2
+                for sample in range(3):
+                    beyond = way * past_corner(line.half, sample, width)
+                    remains += step * step_across(line, planes, plane, beyond, -_ASIDE) / 3
+            total += min(max(remains / power, 0.0), 1.0)
+    return total / 8
+
+
+@helper
+def _shadow(steps: Steps, strength: Lanes) -> Lanes:
+    """The share of the sides' steps that is darkening. A gray image, having no colour, gives 0."""
+    darker = size = colour = 0.0
+    for side in range(4):
+        squares = 0.0
+        for plane in range(1, steps.shape[1]):
+            squares += steps[side, plane] ** 2
+        darker, size = darker - steps[side, 0], size + math.sqrt(4 * squares + steps[side, 0] ** 2)
+        colour += math.sqrt(squares)
+    return max(darker, 0.0) / (size + strength) * min(colour / (0.03 * size + 1e-9), 1.0)
