@@ -88,7 +88,7 @@ def test_the_grid_misses_no_near_end(rng):
     ends = endpoints(lines)
     distances = shapely.distance(shapely.linestrings(ends[0]), shapely.multipoints(ends))
     assert set(np.flatnonzero(distances < 12)) <= set(
-        near_first(build_grid(lines, 16.0), lines, 12.0)
+        near_first(build_grid(lines), lines, 12.0)
     )
 
 
@@ -132,7 +132,7 @@ def test_the_mrf_labels_sides_and_little_clutter(rng):
     box = corners((256, 256), *rng.uniform(30, 150, 2), rng.uniform(0, 180))
     clutter = rng.uniform(0, 512, (150, 1, 2)) + rng.normal(0, 12, (150, 2, 2))
     lines = as_lines(np.r_[np.stack([box, np.roll(box, -1, 0)], 1), clutter])
-    label_sides(lines, *find_neighbours(lines, build_grid(lines, 16.0), 4, (5.0, 512.0), 0.6))
+    label_sides(lines, *find_neighbours(lines, build_grid(lines), 4, (5.0, 512.0), 0.6))
     assert (lines["label"][:4] > 0.9).all()
     assert (lines["label"][4:] > 0.5).sum() <= 3
 

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import F32, I32, helper
+from napari_linework.compiled import F32, I32, helper, kernel
 from napari_linework.lanes import Lanes, as_float, as_int, bits_of, from_bits, nearest, take, where
 
 Row = NDArray[np.float32]
@@ -148,7 +148,7 @@ def points_of(points: NDArray[np.int32], row: Lanes, col: Lanes) -> Lanes:
     return take(points, where((col >= 0) & (col < width), row * width + col, -1))
 
 
-@helper
+@kernel
 def typical_level(noise: NDArray[np.float32]) -> float:
     """The geometric mean of noise levels."""
     total = 0.0

@@ -10,6 +10,7 @@ from napari_linework.compiled import F32, columns, helper, kernel
 from napari_linework.edge_map import EdgeMap, heading_of, pack, unit_noise
 from napari_linework.edges.gradient import gradient_edges
 from napari_linework.edges.intensity import Planes
+from napari_linework.lanes import LANES, Lanes, lane_bits, load, lowest_bit, take, where
 from napari_linework.planes import Plane
 
 Ink = NDArray[np.uint8]
@@ -17,8 +18,12 @@ STROKE = 4.0
 """The strength of a stroke's points, where the noise is 1. They fall to half at junctions."""
 
 _THICKEST = 3
-_RADIUS = 3
+_MARGIN = _THICKEST + 2
 _FILL = 32.0
+_WINDOW = np.array(
+    [(y, x, 14 - y * y - x * x) for y in range(-3, 4) for x in range(-3, 4) if y * y + x * x < 14]
+)
+"""The offsets and the weights of the pixels that give a stroke's direction."""
 
 
 def ink_of(plane: Plane) -> Ink:
@@ -89,51 +94,52 @@ def _square_at(solid: Ink, col: int) -> int:
 @kernel
 def _stroke_points(ink: Ink, points: NDArray[np.int32]) -> None:
     height, width = ink.shape
-    inked = np.empty(width + 1, np.int32)
+    stride = width + _MARGIN + LANES
+    padded = np.zeros((height + 2 * _MARGIN, stride), np.int32)
     for row in range(height):
-        count = 0
+        source, target = ink[row], padded[row + _MARGIN, _MARGIN:]
         for col in range(width):
-            inked[np.uintp(count)] = col
-            count += ink[row, col]
-        for col in inked[:count]:
-            points[row, col] = _stroke_point(ink, row, col)
+            target[col] = source[col]
+    inked, count = np.empty(padded.size, np.int32), 0
+    for first in range(0, padded.size - LANES, LANES):
+        bits = lane_bits(load(padded, first) != 0)
+        while bits:
+            inked[np.uintp(count)] = first + lowest_bit(bits)
+            count, bits = count + 1, bits & (bits - 1)
+    for first in range(0, count, LANES):
+        found = _stroke_point(padded, load(inked, first))
+        for lane in range(min(LANES, count - first)):
+            row, col = divmod(np.uint32(inked[first + lane]), np.uint32(stride))
+            points[row - _MARGIN, col - _MARGIN] = found[lane]
 
 
 @helper
-def _stroke_point(ink: Ink, row: int, col: int) -> int:
-    """The stroke's direction is that of the ink joined to this pixel, and its middle is that of
-    the run of ink across it."""
-    height, width = ink.shape
-    top, bottom = max(row - _RADIUS, 0), min(row + _RADIUS + 1, height)
-    left, right = max(col - _RADIUS, 0), min(col + _RADIUS + 1, width)
-    count = sum_y = sum_x = sum_yy = sum_xx = sum_xy = 0
-    for near_row in range(top, bottom):
-        for near_col in range(left, right):
-            y, x = near_row - row, near_col - col
-            weight = ink[np.uintp(near_row), np.uintp(near_col)] * max(14 - y * y - x * x, 0)
-            count, sum_y, sum_x = count + weight, sum_y + weight * y, sum_x + weight * x
-            sum_yy, sum_xx = sum_yy + weight * y * y, sum_xx + weight * x * x
-            sum_xy += weight * x * y
+def _stroke_point(ink: NDArray[np.int32], at: Lanes) -> Lanes:
+    """The stroke's direction is that of the ink around this pixel, and its middle is that of the
+    run of ink across it."""
+    count = sum_y = sum_x = sum_yy = sum_xx = sum_xy = 0.0
+    for y, x, weight in _WINDOW:
+        mass = take(ink, at + (y * ink.shape[1] + x)) * float(weight)
+        count, sum_y, sum_x = count + mass, sum_y + mass * y, sum_x + mass * x
+        sum_yy, sum_xx, sum_xy = sum_yy + mass * y * y, sum_xx + mass * x * x, sum_xy + mass * x * y
     yy, xx = count * sum_yy - sum_y * sum_y, count * sum_xx - sum_x * sum_x
     xy = count * sum_xy - sum_x * sum_y
     root = math.sqrt((xx - yy) ** 2 / 4 + xy * xy)
-    major = root + abs(xx - yy) / 2
-    along_rows = xx >= yy
-    heading = heading_of(major, -xy) if along_rows else heading_of(-xy, major)
-    before = _run(ink, row, col, -1, along_rows)
-    after = _run(ink, row, col, 1, along_rows)
-    if before + after > _THICKEST + 1:  # a crossing, whose middle is unknown
-        return pack(STROKE / 2, heading, 0.0, along_rows, True)
-    if not 0 <= after - before <= 1:
-        return 0
-    strength = STROKE * (0.5 + root / (xx + yy + 1e-9))
-    return pack(strength, heading, (after - before) / 2, along_rows, True)
+    major, along_rows = root + abs(xx - yy) / 2, xx >= yy
+    heading = heading_of(where(along_rows, major, -xy), where(along_rows, -xy, major))
+    step = where(along_rows, ink.shape[1], 1)
+    before, after = _run(ink, at, -step), _run(ink, at, step)
+    crossing = before + after > _THICKEST + 1  # whose middle is unknown
+    strength = STROKE * (0.5 + where(crossing, 0.0, root / (xx + yy + 1e-9)))
+    point = pack(strength, heading, where(crossing, 0.0, (after - before) / 2), along_rows, True)
+    return where(crossing | (after == before) | (after == before + 1), point, 0)
 
 
 @helper
-def _run(ink: Ink, row: int, col: int, way: int, along_rows: bool) -> int:
-    for step in range(1, _THICKEST + 3):
-        at_row, at_col = (row + way * step, col) if along_rows else (row, col + way * step)
-        if not (0 <= at_row < ink.shape[0] and 0 <= at_col < ink.shape[1] and ink[at_row, at_col]):
-            return step - 1
-    return _THICKEST + 2
+def _run(ink: NDArray[np.int32], at: Lanes, step: Lanes) -> Lanes:
+    """How many pixels of ink follow in a row, up to `_MARGIN`."""
+    length, going = 0, 1
+    for distance in range(1, _MARGIN + 1):
+        going &= take(ink, at + distance * step)
+        length += going
+    return length

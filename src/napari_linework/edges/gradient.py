@@ -9,6 +9,7 @@ from napari_linework.compiled import F32, columns, helper, kernel
 from napari_linework.edge_map import NOISE_CELL, EdgeMap, Row, heading_of, point_if_peak
 from napari_linework.edges.intensity import Planes
 from napari_linework.edges.noise import log_sample, new_tally, noise_levels, tally_row
+from napari_linework.lanes import LANES, Lanes, load, store, where
 from napari_linework.threads import scratch
 
 # Five-tap Gaussian and derivative of standard deviation 0.9 px. A ramp of slope 1 gives 1.
@@ -33,28 +34,25 @@ def gradient_edges(planes: Planes, quantum: float = 1.0) -> EdgeMap:
 @kernel
 def _stream(planes: Planes, points: NDArray[np.int32]) -> NDArray[np.float64]:
     channels, height, width = planes.shape
-    smooth, derived = np.empty(width + 4, F32), np.empty(width + 4, F32)
-    d_rows, d_cols = np.empty((_RING, width), F32), np.empty((_RING, width), F32)
-    magnitudes = np.empty((_RING, width + 2), F32)
-    signless = np.zeros((_RING, width), np.int32)
-    other, tensor = np.empty((2, width), F32), np.empty((3, width), F32)
+    padded = (width // LANES + 2) * LANES
+    smooth, derived = np.zeros((channels, padded), F32), np.zeros((channels, padded), F32)
+    d_rows, d_cols = np.empty((_RING, padded), F32), np.empty((_RING, padded), F32)
+    magnitudes, signless = np.empty((_RING, padded), F32), np.zeros((_RING, padded), np.int32)
     logs, tally = np.empty(width, np.int32), new_tally(height, width)
     for ahead in range(height + 1):
         if ahead < height:
             slot = ahead % _RING
-            d_row, d_col, magnitude = d_rows[slot], d_cols[slot], magnitudes[slot, 1:-1]
             for channel in range(channels):
-                down, right = (other[0], other[1]) if channel else (d_row, d_col)
-                _filter_down(planes[channel], ahead, smooth[2:-2], derived[2:-2])
-                _filter_along(smooth, derived, down, right)
-                if channels > 1:
-                    _add_to_tensor(down, right, channel == 0, tensor[0], tensor[1], tensor[2])
-            if channels > 1:
-                _eigen(tensor[0], tensor[1], tensor[2], d_row, d_col, magnitude, signless[slot])
+                rows = smooth[channel, : width + 4], derived[channel, : width + 4]
+                _filter_down(planes[channel], ahead, *rows)
+            magnitude = magnitudes[slot]
+            if channels == 1:
+                _gray_row(smooth, derived, width, d_rows[slot], d_cols[slot], magnitude[1:])
             else:
-                for col in range(width):
-                    magnitude[col] = math.sqrt(d_row[col] * d_row[col] + d_col[col] * d_col[col])
-            magnitudes[slot, 0], magnitudes[slot, -1] = magnitude[0], magnitude[-1]
+                _colour_row(
+                    smooth, derived, width, d_rows[slot], d_cols[slot], magnitude[1:], signless[slot]
+                )
+            magnitude[0], magnitude[width + 1] = magnitude[1], magnitude[width]
         row = ahead - 1
         if row >= 0:
             slot = row % _RING
@@ -65,12 +63,6 @@ def _stream(planes: Planes, points: NDArray[np.int32]) -> NDArray[np.float64]:
                 _change_along_edges(above, middle, below, d_rows[slot], d_cols[slot], logs)
                 tally_row(logs, tally[row // NOISE_CELL])
     return tally
-
-
-@helper
-def _repeat_ends(row: Row) -> None:
-    row[0] = row[1] = row[2]
-    row[-1] = row[-2] = row[-3]
 
 
 @helper
@@ -85,59 +77,71 @@ def _derived(a: float, b: float, d: float, e: float) -> float:
 
 @helper
 def _filter_down(plane: Planes, row: int, smooth: Row, derived: Row) -> None:
+    """Fill both rows, which have two spare columns a side. A ramp keeps its slope to the border."""
     last = len(plane) - 1
     a, b, c = plane[max(row - 2, 0)], plane[max(row - 1, 0)], plane[row]
     d, e = plane[min(row + 1, last)], plane[min(row + 2, last)]
-    for col in columns(smooth):
-        smooth[col] = _smoothed(a[col], b[col], c[col], d[col], e[col])
-    gain = F32(1 if 0 < row < len(plane) - 1 else 2)  # a ramp keeps its slope to the border
-    for col in columns(derived):
-        derived[col] = gain * _derived(a[col], b[col], d[col], e[col])
+    gain = F32(1 if 0 < row < last else 2)
+    for col in columns(c):
+        smooth[col + 2] = _smoothed(a[col], b[col], c[col], d[col], e[col])
+    for col in columns(c):
+        derived[col + 2] = gain * _derived(a[col], b[col], d[col], e[col])
+    smooth[0], smooth[1] = 2 * smooth[2] - smooth[4], 2 * smooth[2] - smooth[3]
+    smooth[-1], smooth[-2] = 2 * smooth[-3] - smooth[-5], 2 * smooth[-3] - smooth[-4]
+    derived[0] = derived[1] = derived[2]
+    derived[-1] = derived[-2] = derived[-3]
 
 
 @helper
-def _filter_along(smooth: Row, derived: Row, d_row: Row, d_col: Row) -> None:
-    _repeat_ends(smooth)
-    _repeat_ends(derived)
-    for col in columns(d_row):
-        d_row[col] = _smoothed(
-            derived[col], derived[col + 1], derived[col + 2], derived[col + 3], derived[col + 4]
-        )
-    for col in columns(d_col):
-        d_col[col] = _derived(smooth[col], smooth[col + 1], smooth[col + 3], smooth[col + 4])
-    d_col[0] *= 2
-    d_col[-1] *= 2
+def _filter_along(smooth: Planes, derived: Planes, channel: int, col: int) -> tuple[Lanes, Lanes]:
+    """One channel's gradient in sixteen columns."""
+    at = channel * smooth.shape[1] + col
+    a, b, c = load(derived, at), load(derived, at + 1), load(derived, at + 2)
+    d_row = _smoothed(a, b, c, load(derived, at + 3), load(derived, at + 4))
+    a, b = load(smooth, at), load(smooth, at + 1)
+    return d_row, _derived(a, b, load(smooth, at + 3), load(smooth, at + 4))
 
 
 @helper
-def _add_to_tensor(d_row: Row, d_col: Row, first: bool, yy: Row, xy: Row, xx: Row) -> None:
-    """Add one channel to Liu's matrix M."""
-    for col in columns(d_row):
-        y, x = d_row[col], d_col[col]
-        yy[col] = y * y + (F32(0) if first else yy[col])
-        xy[col] = x * y + (F32(0) if first else xy[col])
-        xx[col] = x * x + (F32(0) if first else xx[col])
+def _gray_row(
+    smooth: Planes, derived: Planes, width: int, d_row: Row, d_col: Row, magnitude: Row
+) -> None:
+    for col in range(0, width, LANES):
+        y, x = _filter_along(smooth, derived, 0, col)
+        store(d_row, col, y)
+        store(d_col, col, x)
+        store(magnitude, col, math.sqrt(y * y + x * x))
 
 
 @helper
-def _eigen(
-    yy: Row, xy: Row, xx: Row, d_row: Row, d_col: Row, magnitude: Row, signless: NDArray[np.int32]
+def _colour_row(
+    smooth: Planes,
+    derived: Planes,
+    width: int,
+    d_row: Row,
+    d_col: Row,
+    magnitude: Row,
+    signless: NDArray[np.int32],
 ) -> None:
     """Liu's equations 1 and 2, in forms that cannot give the root of a negative or 0/0.
 
-    The first plane's gradient comes in through `d_row` and `d_col`, and gives its sign to the
-    eigenvector that replaces it.
+    The first plane's gradient gives its sign to the eigenvector.
     """
-    for col in columns(d_row):
-        half_gap, mixed = F32(0.5) * (xx[col] - yy[col]), xy[col]
-        root = math.sqrt(half_gap * half_gap + mixed * mixed)
-        value = F32(0.5) * (xx[col] + yy[col]) + root
-        major = root + abs(half_gap)
-        y, x = (mixed, major) if half_gap >= 0 else (major, mixed)
-        lead = y * d_row[col] + x * d_col[col]
-        magnitude[col] = size = math.sqrt(value)
-        signless[col] = abs(lead) < F32(0.5) * size * major
-        d_row[col], d_col[col] = (-y, -x) if lead < 0 else (y, x)
+    for col in range(0, width, LANES):
+        first_y, first_x = _filter_along(smooth, derived, 0, col)
+        yy, xy, xx = first_y * first_y, first_x * first_y, first_x * first_x
+        for channel in range(1, len(smooth)):
+            y, x = _filter_along(smooth, derived, channel, col)
+            yy, xy, xx = yy + y * y, xy + x * y, xx + x * x
+        half_gap = 0.5 * (xx - yy)
+        root = math.sqrt(half_gap * half_gap + xy * xy)
+        size, major = math.sqrt(0.5 * (xx + yy) + root), root + abs(half_gap)
+        y, x = where(half_gap >= 0, xy, major), where(half_gap >= 0, major, xy)
+        lead = y * first_y + x * first_x
+        store(d_row, col, where(lead < 0, -y, y))
+        store(d_col, col, where(lead < 0, -x, x))
+        store(magnitude, col, size)
+        store(signless, col, abs(lead) < 0.5 * size * major)
 
 
 @helper

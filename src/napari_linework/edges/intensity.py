@@ -194,8 +194,19 @@ def _unweave(source: NDArray[Any], stride: int, offset: float, out: NDArray[np.f
 
 @helper
 def _mix(split: Planes, weights: NDArray[np.float32], out: NDArray[np.float32]) -> None:
-    for channel in range(len(weights)):
+    """Three channels in each pass over the row, or one if fewer are left."""
+    threes = len(weights) // 3 * 3
+    for first in range(0, threes, 3):
+        a, b, c = split[first], split[first + 1], split[first + 2]
+        u, v, w = weights[first], weights[first + 1], weights[first + 2]
+        for col in range(len(out)):
+            out[col] = _limited(u * a[col] + v * b[col] + w * c[col] + (out[col] if first else F32(0)))
+    for channel in range(threes, len(weights)):
         source, weight = split[channel], weights[channel]
         for col in range(len(out)):
-            total = weight * source[col] + (out[col] if channel else F32(0))
-            out[col] = min(max(total, -_LARGEST), _LARGEST)
+            out[col] = _limited(weight * source[col] + (out[col] if channel else F32(0)))
+
+
+@helper
+def _limited(value: float) -> float:
+    return min(max(value, -_LARGEST), _LARGEST)

@@ -61,8 +61,9 @@ def _gathered(context: Any, builder: Any, kind: Any, array: Any, indices: Any, w
     array = context.make_array(kind)(context, builder, array)
     last = builder.sub(array.nitems, array.nitems.type(width - 1))
     inside = builder.icmp_unsigned("<", indices, context.cast(builder, last, types.intp, INTS))
-    addresses = builder.gep(array.data, [indices], source_etype=_INT)
-    addresses.type = ir.VectorType(array.data.type, LANES)  # llvmlite expects a single address
+    data = builder.bitcast(array.data, _INT.as_pointer())
+    addresses = builder.gep(data, [indices], source_etype=_INT)
+    addresses.type = ir.VectorType(data.type, LANES)  # llvmlite expects a single address
     vector = ir.VectorType(ir.IntType(32 * width), LANES)
     name = f"masked.gather.v{LANES}{vector.element}.v{LANES}p0"
     return call_llvm(builder, name, vector, addresses, _INT(4), inside, vector(None))

@@ -135,7 +135,7 @@ def _settle(job: Job, lines: Lines) -> Lines:
         lines = pick(lines, (ratio < 2) & (lines["width"] > job.options.width / 2))
     # Of two fits to one line, the finer measures better.
     lines = without_doubles(lines, lines["score"] / lines["scale"] ** 0.25, job.gap(RIDGES))
-    add_chain_support(lines, build_grid(lines, 16.0))
+    add_chain_support(lines, build_grid(lines))
     score_ridges(lines)
     lines = pick(lines, lines["score"] >= -job.options.sensitivity)
     lines["bandwidth"] = np.maximum(0.25 * lines["width"], 0.8)

@@ -48,7 +48,7 @@ def merge_levels(job: Job, levels: list[LevelSegments]) -> Lines:
         coarse = job.accepted(level.segments, _COARSE_MARGIN)
         if len(coarse):
             coarse["mode"] += segments["mode"].max(initial=-1) + 1
-            kept = settle_levels(segments, build_grid(segments, 32.0), coarse, job.level_step)
+            kept = settle_levels(segments, build_grid(segments), coarse, job.level_step)
             segments = concatenate([pick(segments, kept[0]), pick(coarse, kept[1])])
     return segments
 
@@ -126,6 +126,6 @@ def _tile_segments(
         return segments
     refine_edges(segments, planes, intensity.units)
     if job.method.thorough and scale == 1:
-        order, grid = heaviest_first(segments), build_grid(segments, 24.0)
+        order, grid = heaviest_first(segments), build_grid(segments)
         segments = pick(segments, join_hairlines(segments, order, grid))
     return tile.own(segments)

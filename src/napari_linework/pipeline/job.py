@@ -103,4 +103,4 @@ class Job:
 
 def without_doubles(segments: Lines, merit: NDArray[np.float32], max_gap: float) -> Lines:
     order = np.argsort(-merit, kind="stable")
-    return pick(segments, trim_doubles(segments, order, build_grid(segments, 16.0), max_gap))
+    return pick(segments, trim_doubles(segments, order, build_grid(segments), max_gap))

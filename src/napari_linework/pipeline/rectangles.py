@@ -37,7 +37,7 @@ def from_four_sides(
     """Liu's rectangles, which need no look at the image. The segments get their labels."""
     tolerance = _LIU_TOLERANCE + options.max_skew
     overlap = -np.inf if options.max_skew else 0.6  # slanted sides need not face each other
-    graph = find_neighbours(segments, build_grid(segments, 16.0), tolerance, sizes, overlap)
+    graph = find_neighbours(segments, build_grid(segments), tolerance, sizes, overlap)
     label_sides(segments, *graph)
     boxes, support = assemble(
         segments, graph.partners, graph.cups, sizes, overlap, options.max_skew > 0

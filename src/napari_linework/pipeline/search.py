@@ -22,7 +22,9 @@ from napari_linework.rectangles.mrf import label_sides
 from napari_linework.rectangles.neighbours import find_neighbours
 from napari_linework.rectangles.outline import examine_outlines
 from napari_linework.rectangles.polish import polish
-from napari_linework.rectangles.proposals import propose
+from napari_linework.rectangles.bands import boxes_from_bands, find_opposites
+from napari_linework.rectangles.corners import boxes_from_corners
+from napari_linework.rectangles.ladders import boxes_from_ladders
 from napari_linework.rectangles.score import (
     BIAS,
     CELL_SUPPORT,
@@ -42,7 +44,7 @@ _LEAST_COARSE_SIZE = 4.5
 _SIDE_SENSITIVITY = 4.3  # a side need not pass the false-alarm test by itself
 _SHORTEST_SIDE = 5.0
 _CORNER_TOLERANCE = 12.0
-_BATCH = 192
+_BATCH = 384
 _SURE = 4.0
 
 
@@ -101,7 +103,7 @@ def _level_searches(options: RectangleOptions, found: LevelSegments) -> list[Cal
     sides, skewed = to_level(pick(segments, usable), 1 / scale), options.max_skew > 0
     if level is None or not len(sides):
         return []
-    grid = build_grid(sides, 16.0)
+    grid = build_grid(sides)
     least = min(options.min_size or LEAST_SIZE, LEAST_SIZE) if scale == 1 else _LEAST_COARSE_SIZE
     graph = find_neighbours(sides, grid, _CORNER_TOLERANCE + options.max_skew, (least, np.inf), 0.3)
     label_sides(sides, *graph)
@@ -109,8 +111,13 @@ def _level_searches(options: RectangleOptions, found: LevelSegments) -> list[Cal
 
     def batch(first: int) -> Candidates:
         stop = min(first + _BATCH, len(sides))
-        rough = propose(sides, grid, graph.partners, level.points, first, stop, least, skewed)
-        return examine(rough, level, scale, skewed, -options.sensitivity)
+        opposites = find_opposites(sides, grid, first, stop, least)
+        rough = [
+            boxes_from_corners(sides, graph.partners, (first, stop), level.points, least, skewed),
+            boxes_from_bands(sides, opposites, first, level.points, least),
+            boxes_from_ladders(sides, grid, opposites, first, least),
+        ]
+        return examine(np.concatenate(rough), level, scale, skewed, -options.sensitivity)
 
     return [partial(batch, first) for first in range(0, len(sides), _BATCH)]
 

@@ -14,16 +14,22 @@ from napari_linework.lines import Line, Lines, across, cosine, sine
 
 Box = NDArray[np.float64]
 Boxes = NDArray[np.float64]
+Vector = tuple[float, float]
 
 _BLUR = 0.3  # pixels by which the end of a true side may stray
 _MILD_SKEW = 0.1
 
 
 @helper
-def set_box(
-    box: Box, row: float, col: float, u_row: float, u_col: float, v_row: float, v_col: float
-) -> None:
-    """The parallelogram that the vectors u and v span from a corner."""
+def unit(rise: float, run: float) -> Vector:
+    per_length = 1 / _norm(rise, run)
+    return rise * per_length, run * per_length
+
+
+@helper
+def set_box(box: Box, origin: Vector, u: Vector, v: Vector) -> None:
+    """The parallelogram that two vectors span from a corner."""
+    (row, col), (u_row, u_col), (v_row, v_col) = origin, u, v
     if u_row * v_col < u_col * v_row:
         u_row, u_col, v_row, v_col = v_row, v_col, u_row, u_col
     box[0, 0], box[0, 1] = row, col
@@ -118,7 +124,7 @@ def square_up(sides: Lines, square: Lines, skewed: bool) -> float:
         line, turned = sides[side], square[side]
         rise, run = (v_row, v_col) if side & 1 else (u_row, u_col)
         turned.row, turned.col = line.row, line.col
-        turned.d_row, turned.d_col = rise / _norm(rise, run), run / _norm(rise, run)
+        turned.d_row, turned.d_col = unit(rise, run)
         weight = min(line.votes, 20.0) ** 2 + 1e-9
         excess = max(abs(sine(line, turned)) - _BLUR / (line.half + 1), 0.0)
         squares, total = squares + weight * excess**2, total + weight

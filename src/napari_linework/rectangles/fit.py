@@ -153,7 +153,7 @@ def _robust_fit(
     """Tukey's biweight in narrowing bands. Returns the line's shift and slope, and the middle and
     the half length of the points on it."""
     shift = slope = middle = spread = repeated(0.0)
-    for slack, caution in ((2.0, 0.02), (0.5, 0.02), (0.0, 0.02), (0.0, 0.0)):
+    for slack, caution in ((2.0, 0.02), (0.3, 0.02), (0.0, 0.0)):
         per_band = 1 / (1.3 * tolerance + slack * reach)
         total, sum_t, sum_d, sum_tt, sum_td, lean = 1e-20, 0.0, 0.0, 0.0, 0.0, 0.0
         for sample in range(len(trace)):

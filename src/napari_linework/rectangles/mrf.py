@@ -16,7 +16,7 @@ from napari_linework.compiled import F32, helper, kernel
 from napari_linework.lines import Lines
 from napari_linework.rectangles.neighbours import PARTNERS
 
-_STEPS = 30
+_STEPS = 12
 _HOT, _COLD = 0.2, 0.02
 _FAINT = 0.02
 

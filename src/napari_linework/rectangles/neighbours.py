@@ -11,13 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework.compiled import helper, kernel
+from napari_linework.lanes import Lanes
 from napari_linework.lines import Line, Lines, across, along, cosine, point_at, shadow, sine
-from napari_linework.spatial import Grid, gather, new_search
+from napari_linework.spatial import Entries, Grid, gatherer, new_search
 
 PARTNERS = 3
 """The most perpendicular neighbours kept at each end, which keeps the graph linear in size."""
 _FARTHEST = 24.0
 _PARALLEL_SINE = 0.14
+_MOST_COSINE = 0.85  # of a corner, at the greatest slant that may be asked for
 
 
 class Neighbourhood(NamedTuple):
@@ -49,6 +51,28 @@ def meeting_point(line: Line, other: Line) -> float:
     return across(other, line.row, line.col) / sine(line, other)
 
 
+@helper
+def _distance_to_tip(line: Line, tip: float, other: Line) -> float:
+    row, col = point_at(line, tip, 0.0)
+    beyond = max(abs(along(other, row, col)) - other.half, 0.0)
+    return math.sqrt(beyond**2 + across(other, row, col) ** 2)
+
+
+@helper
+def _may_meet(line: Line, tip: float, reach: float, others: Entries) -> Lanes:
+    close = _distance_to_tip(line, tip, others) <= min(reach, _reach(others.half))
+    return close & (abs(cosine(line, others)) < _MOST_COSINE)
+
+
+@helper
+def _reach(half: float) -> float:
+    """How far from a segment's end its corner may lie."""
+    return 1.2 * min(max(half, 5.0), _FARTHEST)
+
+
+_gather_meeting = gatherer(_may_meet)
+
+
 @kernel
 def _corners(
     segments: Lines, grid: Grid, max_cosine: float
@@ -61,18 +85,14 @@ def _corners(
         for end in range(2):
             tip = line.half * (2 * end - 1)
             row, col = point_at(line, tip, 0.0)
-            reach = min(max(line.half, 5.0), _FARTHEST)
             distances[:] = np.inf
-            for slot in range(
-                gather(grid, line, tip, tip, reach + 6, 2 * index + end, visits, near, 0)
-            ):
+            visit, reach = 2 * index + end, _reach(line.half)
+            for slot in range(_gather_meeting(grid, line, tip, tip, reach, visit, visits, near, 0)):
                 other = segments[near[slot]]
                 if abs(cosine(line, other)) > max_cosine:
                     continue
                 beyond, aside = abs(along(other, row, col)) - other.half, across(other, row, col)
-                distance = math.sqrt(max(beyond, 0.0) ** 2 + aside**2)
-                if distance > min(reach, max(other.half, 5.0)) * 1.2:
-                    continue
+                distance = _distance_to_tip(line, tip, other)
                 gap = (beyond**2 + aside**2) / (3 + 0.2 * min(line.half, other.half)) ** 2
                 partner, weight = near[slot], math.exp(-0.5 * gap)
                 distance += 2 * (1 - weight) - 0.1 * min(other.half, line.half)

@@ -40,8 +40,8 @@ _SAMPLES = 12
 _LEAST_SIDE, _LEAST_SUPPORT, _MOST_TURN = 0.2, 0.4, 0.16
 _UNEVEN = 0.35  # of the sides' mean strength
 _RUN_ON_TURN = 14
-_RUN_ON_TO_COME = 0.3  # the planes will add at least this share to the run-on of the points
-_DOUBT = 2.0  # how much the cues still to come may add to a score
+_RUN_ON_TO_COME = 1.3  # the planes will add at least this share to the run-on of the points
+_DOUBT = 0.0  # how much the cues still to come may add to a score
 
 
 @kernel

@@ -1,126 +1,149 @@
-"""Find a missing side of a box, by sliding it over the edge map."""
-
-import math
-from typing import NamedTuple
+"""Find the missing sides of boxes by sliding them over the edge map, sixteen at a time."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, routine
+from napari_linework.compiled import helper, kernel
 from napari_linework.edge_map import faces, heading_of, points_at, strength_of, weakest_point
-from napari_linework.lanes import (
-    LANES,
-    Lanes,
-    highest,
-    lane_bits,
-    lane_numbers,
-    load,
-    lowest_bit,
-    store,
-    where,
-)
+from napari_linework.lanes import LANES, Lanes, highest, lane_numbers, repeated, take, where
+from napari_linework.lines import counting_order
+from napari_linework.rectangles.boxes import Box, Vector, set_box
 
-Vector = tuple[float, float]
+Scans = NDArray[np.float32]
+"""A row a scan, with the columns below."""
+
+ROW, COL, SPAN_ROW, SPAN_COL = range(4)
+"""One end of the side at distance 0, and the step to its other end."""
+WAY_ROW, WAY_COL, NEAREST, EXPECTED, FARTHEST = range(4, 9)
+"""The unit vector along which it slides, and how far. What is near `EXPECTED` is preferred."""
+STRENGTH, NOISE, LENGTH = range(9, 12)
+"""Of the sides that are known. `LENGTH` is only carried along."""
+COLUMNS = 12
 
 _STEP = 0.75  # short enough that a scan seldom slips between an edge's pixels
-_BINS = 256
+_BINS = 255
+_BLUR = 2  # bins
 _TURN = 20
-_FEWEST_SAMPLES, _MOST_SAMPLES = 4, 7
-_LEAST_SUPPORT = 0.25
+_SAMPLES = 6
+_LEAST_SUPPORT = 0.4
 _APART = 2.5  # a second side must be this far from the best
-VOTES_SHAPE = 3, _BINS + 3 * LANES
 
 
-class Scanner(NamedTuple):
-    """What scans share."""
-
-    points: NDArray[np.int32]
-    votes: NDArray[np.float32]
-    """Room for the work, of `VOTES_SHAPE` and at first all 0."""
-    strength: float
-    """That of the sides that are known."""
-    noise: float
-
-
-@routine
-def scan(
-    scanner: Scanner,
+@helper
+def set_scan(
+    scan: NDArray[np.float32],
     origin: Vector,
     span: Vector,
     way: Vector,
-    nearest: float,
-    expected: float,
-    farthest: float,
-) -> tuple[float, float]:
-    """Slide the side from `origin` to `origin + span` along `way`.
+    distances: tuple[float, float, float],
+    strength: float,
+    noise: float,
+) -> None:
+    """Fill a row. `distances` are the nearest, the expected and the farthest."""
+    nearest, expected, farthest = distances
+    scan[ROW], scan[COL] = origin
+    scan[SPAN_ROW], scan[SPAN_COL] = span
+    scan[WAY_ROW], scan[WAY_COL] = way
+    scan[NEAREST] = max(nearest, min(farthest - _BINS * _STEP, expected - _BINS * _STEP / 2))
+    scan[EXPECTED], scan[FARTHEST] = expected, min(farthest, scan[NEAREST] + _BINS * _STEP)
+    scan[STRENGTH], scan[NOISE] = strength, noise
 
-    Returns the two distances at which edge points best support it, or -1. Those near `expected` are
-    preferred.
-    """
-    nearest = max(nearest, min(farthest - _BINS * _STEP, expected - _BINS * _STEP / 2))
-    bins = min(int((farthest - nearest) / _STEP) + 1, _BINS)
-    length = math.sqrt(span[0] ** 2 + span[1] ** 2)
-    samples = min(max(int(length / 2.5), _FEWEST_SAMPLES), _MOST_SAMPLES)
-    _vote(scanner, origin, span, way, nearest, bins, samples)
+
+@helper
+def set_swept_box(box: Box, scan: NDArray[np.float32], start: float, stop: float) -> None:
+    """The box that a scan's side sweeps between two distances."""
+    down, right = scan[WAY_ROW], scan[WAY_COL]
+    origin = scan[ROW] + start * down, scan[COL] + start * right
+    sweep = (stop - start) * down, (stop - start) * right
+    set_box(box, origin, sweep, (scan[SPAN_ROW], scan[SPAN_COL]))
+
+
+def run_scans(scans: Scans, points: NDArray[np.int32]) -> NDArray[np.float32]:
+    """(N, 2): the two distances at which edge points best support each side, or -1."""
+    return _run(scans, counting_order(_bins(scans), _BINS + 1), points)
+
+
+@kernel
+def _bins(scans: Scans) -> NDArray[np.uint16]:
+    """Scans of like length share a batch, so that few lanes idle."""
+    bins = np.empty(len(scans), np.uint16)
+    for index in range(len(scans)):
+        bins[index] = min(max(int((scans[index, FARTHEST] - scans[index, NEAREST]) / _STEP), 0), _BINS)
+    return bins
+
+
+@kernel
+def _run(scans: Scans, order: NDArray[np.int32], points: NDArray[np.int32]) -> NDArray[np.float32]:
+    found = np.empty((len(scans), 2), np.float32)
+    for first in range(0, len(scans), LANES):
+        best, second = _slide(scans, take(order, first + lane_numbers()) * COLUMNS, points)
+        for lane, index in enumerate(order[first : first + LANES]):
+            found[index, 0], found[index, 1] = best[lane], second[lane]
+    return found
+
+
+@helper
+def _slide(scans: Scans, at: Lanes, points: NDArray[np.int32]) -> tuple[Lanes, Lanes]:
+    """The best and the second peak of the blurred votes, for the rows that start `at`."""
+    span = take(scans, at + SPAN_ROW), take(scans, at + SPAN_COL)
+    way = take(scans, at + WAY_ROW), take(scans, at + WAY_COL)
+    nearest, farthest = take(scans, at + NEAREST), take(scans, at + FARTHEST)
+    row, col = take(scans, at + ROW), take(scans, at + COL)
+    expected, strength = take(scans, at + EXPECTED), take(scans, at + STRENGTH)
+    weakest = weakest_point(max(1.5 * take(scans, at + NOISE), 0.1 * strength))
+    heading, gain, fade = heading_of(span[1], -span[0]), 2 / strength, 1 / (farthest - nearest + 4)
     # A scan meets a line's pixels more than once, the more so the nearer it runs to an axis.
-    enough = _LEAST_SUPPORT * samples * max(abs(way[0]), abs(way[1])) / _STEP
-    total, signed, support = scanner.votes[0], scanner.votes[1], scanner.votes[2]
-    for at in range(LANES, LANES + bins + 1, LANES):
-        store(support, at, 0.7 * _blurred(total, at) + 0.3 * abs(_blurred(signed, at)))
-    best, second, best_merit, second_merit = -1.0, -1.0, 0.0, 0.0
-    for first in range(0, bins, LANES):
-        slot, at = first + lane_numbers(), first + LANES
-        peak, distances = load(support, at), max(nearest + slot * _STEP, 0.0)
-        is_peak = (peak > load(support, at - 1)) & (peak >= load(support, at + 1)) & (slot < bins)
-        merits = peak / (1 + abs(distances - expected) * (1 / (farthest - nearest + 4)))
-        merits = where(is_peak & (peak > enough), merits, 0.0)
-        for _ in range(2):
-            merit = highest(merits)
-            lane = lowest_bit(lane_bits(merits == merit)) & (LANES - 1)
-            distance, merits = distances[lane], where(lane_numbers() == lane, 0.0, merits)
-            if merit > best_merit:
-                best, best_merit, distance, merit = distance, merit, best, best_merit
-            if merit > second_merit:
-                second, second_merit = distance, merit
-    distinct = (second_merit > 0.5 * best_merit) & (abs(second - best) > _APART)
-    return best, second if distinct else -1.0
+    enough = _LEAST_SUPPORT * _SAMPLES / _STEP * max(abs(way[0]), abs(way[1]))
+    zero, bins = repeated(0.0), min(int(highest(farthest - nearest) / _STEP), _BINS) + 1
+    totals = signs = (zero, zero, zero, zero, zero)
+    before = peak = best_merit = second_merit = zero
+    best = second = repeated(-1.0)
+    for step in range(bins + _BLUR + 1):
+        distance, total, signed = nearest + step * _STEP, zero, zero
+        if step < bins:
+            origin = row + distance * way[0], col + distance * way[1]
+            total, signed = _vote(points, origin, span, heading, weakest, gain)
+        totals = _shifted(totals, where(distance <= farthest, total, 0.0))
+        signs = _shifted(signs, where(distance <= farthest, signed, 0.0))
+        after = 0.7 * _blurred(totals) + 0.3 * abs(_blurred(signs))
+        distance -= (_BLUR + 1) * _STEP
+        is_peak = (peak > before) & (peak >= after) & (peak > enough)
+        merit = where(is_peak, peak / (1 + abs(distance - expected) * fade), 0.0)
+        distance, wins = max(distance, 0.0), merit > best_merit
+        second = where(wins, best, where(merit > second_merit, distance, second))
+        second_merit = max(second_merit, min(merit, best_merit))
+        best, best_merit = where(wins, distance, best), max(merit, best_merit)
+        before, peak = peak, after
+    distinct = (second_merit > 0.8 * best_merit) & (abs(second - best) > _APART)
+    return best, where(distinct, second, -1.0)
 
 
 @helper
 def _vote(
-    scanner: Scanner,
-    origin: Vector,
-    span: Vector,
-    way: Vector,
-    nearest: float,
-    bins: int,
-    samples: int,
-) -> None:
-    """Sum, for each distance, the strengths of the points on the side, plainly and by polarity."""
-    points, votes, strength, noise = scanner
-    heading = heading_of(span[1], -span[0])
-    weakest, gain = weakest_point(max(1.5 * noise, 0.1 * strength)), 2 / strength
-    pace, at = 0.8 / samples, LANES
-    for first in range(0, bins, LANES):
-        distance = nearest + (first + lane_numbers()) * _STEP
-        row = origin[0] + (0.1 + pace / 2) * span[0] + distance * way[0]
-        col = origin[1] + (0.1 + pace / 2) * span[1] + distance * way[1]
-        total = signed = 0.0
-        for _ in range(samples):
-            point = points_at(points, row, col)
-            fits = (point >= weakest) & faces(point, heading, _TURN, True)
-            weight = where(fits, min(strength_of(point) * gain, 1.2), 0.0)
-            total += weight
-            signed += where(faces(point, heading, 64, False), weight, -weight)
-            row, col = row + pace * span[0], col + pace * span[1]
-        store(votes[0], at, total)
-        store(votes[1], at, signed)
-        at += LANES
-    store(votes[0], at, 0.0)
-    store(votes[1], at, 0.0)
+    points: NDArray[np.int32],
+    origin: tuple[Lanes, Lanes],
+    span: tuple[Lanes, Lanes],
+    heading: Lanes,
+    weakest: Lanes,
+    gain: Lanes,
+) -> tuple[Lanes, Lanes]:
+    """The weight of the points on a side, summed plainly and by their polarity."""
+    total = signed = 0.0
+    for sample in range(_SAMPLES):
+        share = 0.1 + 0.8 * (sample + 0.5) / _SAMPLES
+        point = points_at(points, origin[0] + share * span[0], origin[1] + share * span[1])
+        fits = (point >= weakest) & faces(point, heading, _TURN, True)
+        weight = where(fits, min(strength_of(point) * gain, 1.2), 0.0)
+        total += weight
+        signed += where(faces(point, heading, 64, False), weight, -weight)
+    return total, signed
 
 
 @helper
-def _blurred(votes: NDArray[np.float32], at: int) -> Lanes:
-    inner = load(votes, at - 1) + load(votes, at + 1)
-    return load(votes, at) + 0.85 * inner + 0.45 * (load(votes, at - 2) + load(votes, at + 2))
+def _shifted(votes: tuple[Lanes, ...], newest: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes, Lanes]:
+    return votes[1], votes[2], votes[3], votes[4], newest
+
+
+@helper
+def _blurred(votes: tuple[Lanes, ...]) -> Lanes:
+    return votes[2] + 0.85 * (votes[1] + votes[3]) + 0.45 * (votes[0] + votes[4])

@@ -28,7 +28,7 @@ def choose(
     boxes = boxes[order]
     axes = _axes(boxes)
     flags = sure[order], cells[order], framed[order]
-    return order[_choose(boxes, axes, build_grid(axes, _CELL), *flags)]
+    return order[_choose(boxes, axes, build_grid(axes), *flags)]
 
 
 def grid_cells(boxes: Boxes) -> Flags:
@@ -38,7 +38,7 @@ def grid_cells(boxes: Boxes) -> Flags:
     width above or below, which may be offset as bricks are.
     """
     axes = _axes(boxes)
-    return _grid_cells(boxes, axes, build_grid(axes, _CELL))
+    return _grid_cells(boxes, axes, build_grid(axes))
 
 
 @kernel

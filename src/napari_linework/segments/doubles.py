@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from napari_linework.compiled import helper, kernel
 from napari_linework.lines import Line, Lines, across, cosine, set_span, shadow, sine, tilt
-from napari_linework.spatial import Grid, gather, new_search
+from napari_linework.spatial import Grid, gather, gather_in_line, new_search
 
 Flags = NDArray[np.bool_]
 _HAIRLINE = 2.4  # the edge filter puts the two flanks of a line thinner than 2 px this close
@@ -39,7 +39,7 @@ def join_hairlines(segments: Lines, order: NDArray[np.int32], grid: Grid) -> Fla
         if not kept[index] or line.polarity == 0:
             continue
         start, stop, weight, pull = -line.half, line.half, 0.0, 0.0
-        for slot in range(gather(grid, line, start, stop, _HAIRLINE, turn, visits, near, 0)):
+        for slot in range(gather_in_line(grid, line, start, stop, _HAIRLINE, turn, visits, near, 0)):
             twin = segments[near[slot]]
             offset = across(line, twin.row, twin.col)
             if (cosine(line, twin) > -0.996) | (abs(offset) > _HAIRLINE) | (twin.polarity == 0):

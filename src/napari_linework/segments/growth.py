@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from napari_linework.compiled import F32, helper, kernel
 from napari_linework.edge_map import (
-    NOISE_CELL,
     NORMALS,
     EdgeMap,
     faces,
@@ -21,26 +20,12 @@ from napari_linework.edge_map import (
     typical_level,
     weakest_point,
 )
-from napari_linework.lines import LINE, Line, Lines, counting_order, mark_unmeasured
-from napari_linework.threads import scratch
+from napari_linework.lines import LINE, Line, Lines, mark_unmeasured
+from napari_linework.segments.seeds import find_seeds
 
 Points = NDArray[np.int32]
 _BUSIEST = 1.4  # a level further above the typical one is mostly structure, and raises no threshold
 _SEED_SLOPE_WEIGHT = F32(6)  # the seed's normal counts as much as four points in a row
-
-
-def _tangent_pixels() -> NDArray[np.int8]:
-    """For each heading, the two pixels astride its tangent at 2 and 3 steps either way."""
-    tangents = NORMALS[:128, ::-1] * [1, -1]
-    places = (tangents / abs(tangents).max(1, keepdims=True))[:, None] * [[-3], [-2], [2], [3]]
-    return (
-        np.stack([np.floor(places + 1e-6), np.ceil(places - 1e-6)], 2)
-        .reshape(128, 8, 2)
-        .astype(np.int8)
-    )
-
-
-_TANGENT_PIXELS = _tangent_pixels()
 
 
 class Growth(NamedTuple):
@@ -64,76 +49,17 @@ class Growth(NamedTuple):
 
 def grow_pieces(edges: EdgeMap, growth: Growth) -> Lines:
     """Grow elementary segments. The points that they take are cleared from the map."""
-    (height, width), spacing = edges.points.shape, max(growth.points - 1, 4)
-    seeds = scratch("seeds", (2 * (height // spacing + 1) * (width + spacing), 2), np.int32)
-    company = 3 if growth.points > 6 else 0
-    order = _seeds(edges.points, edges.noise, growth.seed, spacing, growth.turn, company, seeds)
-    return _grow_all(edges.points, edges.noise, seeds, order, *growth[1:])
-
-
-@kernel
-def _seeds(
-    points: Points,
-    noise: NDArray[np.float32],
-    threshold: float,
-    spacing: int,
-    turn: int,
-    company: int,
-    found: Points,
-) -> Points:
-    """Put in `found` the strong points where lines cross a lattice; return their order by
-    strength."""
-    height, width = points.shape
-    ranks = np.empty(len(found), np.uint16)
-    limits = np.empty(width, np.int32)
-    ceiling, count = _BUSIEST * typical_level(noise), np.uintp(0)
-    for row in range(height):
-        for start in range(0, width if row % NOISE_CELL == 0 else 0, NOISE_CELL):
-            level = min(noise_at(noise, row, start), ceiling)
-            limits[start : start + NOISE_CELL] = weakest_point(threshold * level)
-        for steep in range(1 + (row % spacing == 0)):
-            for col in range(0, width, 1 if steep else spacing):
-                point = points[np.uintp(row), np.uintp(col)]
-                found[count, 0], found[count, 1], ranks[count] = row, col, 255 - (point >> 23)
-                count += np.uintp(
-                    (point >= limits[np.uintp(col)]) & (runs_along_rows(point) != steep)
-                )
-    if not company:
-        return counting_order(ranks[:count], 256)
-    flat, kept, offsets = points.reshape(-1), np.uintp(0), np.empty((8, 128), np.int32)
-    for probe in range(8):
-        for heading in range(128):
-            down, right = _TANGENT_PIXELS[heading, probe, 0], _TANGENT_PIXELS[heading, probe, 1]
-            offsets[probe, heading] = down * width + right
-    for index in range(count):
-        row, col = found[index, 0], found[index, 1]
-        found[kept, 0], found[kept, 1], ranks[kept] = row, col, ranks[index]
-        kept += np.uintp(_companions(flat, row * width + col, offsets, turn) >= company)
-    return counting_order(ranks[:kept], 256)
-
-
-@helper
-def _companions(flat: Points, at: int, offsets: Points, turn: int) -> int:
-    """At how many of four places along a seed's tangent there is a point like it.
-
-    It takes no branch, so it is far cheaper than a growth that fails.
-    """
-    seed, count = flat[np.uintp(at)], 0
-    for place in range(4):
-        alike = False
-        for probe in (2 * place, 2 * place + 1):
-            point = flat[min(np.uintp(at + offsets[probe, seed & 127]), np.uintp(len(flat) - 1))]
-            alike |= (point != 0) & faces(point, seed, turn, is_signless(seed))
-        count += alike
-    return count
+    ceiling = _BUSIEST * typical_level(edges.noise)
+    seeds = find_seeds(*edges, ceiling, growth.seed, growth.turn, growth.points)
+    return _grow_all(edges.points, edges.noise, ceiling, seeds, *growth[1:])
 
 
 @kernel
 def _grow_all(
     points: Points,
     noise: NDArray[np.float32],
+    ceiling: float,
     seeds: NDArray[np.int32],
-    order: NDArray[np.int32],
     keep: float,
     fade: float,
     turn: int,
@@ -143,10 +69,9 @@ def _grow_all(
 ) -> Lines:
     height, width = points.shape
     flat = points.reshape(-1)
-    pieces = np.empty(len(order), LINE)
-    count, ceiling = 0, _BUSIEST * typical_level(noise)
-    for index in order:
-        row, col = seeds[np.uintp(index), 0], seeds[np.uintp(index), 1]
+    pieces, count = np.empty(len(seeds), LINE), 0
+    for place in seeds:
+        row, col = place >> 16, place & 0xFFFF
         seed = points[np.uintp(row), np.uintp(col)]
         if seed == 0:
             continue

@@ -24,9 +24,8 @@ from napari_linework.lines import (
     sine,
     tilt,
 )
-from napari_linework.spatial import Grid, Indices, build_grid, gather, new_search
+from napari_linework.spatial import Grid, Indices, build_grid, gather, gather_in_line, new_search
 
-_CELL = 16.0
 _MAX_STEPS = 64
 _MAX_SINE = 0.35
 _TAKEN = np.iinfo(np.int32).max
@@ -44,7 +43,7 @@ def find_modes(votes: Lines, reach: float) -> tuple[Lines, Indices, Indices]:
     members, starts : ndarray
         Mode m holds ``votes[members[starts[m]:starts[m + 1]]]``.
     """
-    return _mean_shift(votes, heaviest_first(votes), build_grid(votes, _CELL), reach)
+    return _mean_shift(votes, heaviest_first(votes), build_grid(votes), reach)
 
 
 @helper
@@ -74,7 +73,7 @@ def _mean_shift(
         inside[0], size, seen = seed, 1, 0
         for _ in range(_MAX_STEPS):
             span = mode.half + reach
-            seen = gather(grid, mode, -span, span, mode.bandwidth, count, visits, near, seen)
+            seen = gather_in_line(grid, mode, -span, span, 1.5 * mode.bandwidth, count, visits, near, seen)
             before, weight, size = size, mode.votes, 1
             for slot in range(seen):
                 vote = votes[near[slot]]
@@ -131,7 +130,7 @@ def set_neighbour_bandwidths(votes: Lines, k: int, least: float, most: float) ->
 
     It is clamped, because duplicate votes would give 0 and so an infinite weight.
     """
-    _neighbour_bandwidths(votes, build_grid(votes, _CELL), k, least, most)
+    _neighbour_bandwidths(votes, build_grid(votes), k, least, most)
 
 
 @kernel

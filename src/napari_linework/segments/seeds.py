@@ -1,0 +1,113 @@
+"""The edge points that elementary segments grow from."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_linework.compiled import helper, kernel
+from napari_linework.edge_map import (
+    NOISE_CELL,
+    NORMALS,
+    faces,
+    is_signless,
+    noise_cell,
+    runs_along_rows,
+    weakest_point,
+)
+from napari_linework.lanes import (
+    LANES,
+    Lanes,
+    as_int,
+    lane_bits,
+    lane_numbers,
+    load,
+    lowest_bit,
+    store,
+    take,
+)
+from napari_linework.lines import counting_order
+
+Points = NDArray[np.int32]
+
+_TANGENTS = NORMALS[:128, ::-1] * [1, -1]
+_STEPS = (_TANGENTS / abs(_TANGENTS).max(1, keepdims=True)).astype(np.float32).T.copy()
+"""(2, 128): for each heading, the step along its tangent to the next row or column."""
+_SHORTEST_CHECKED = 7  # a piece this long covers most of the places that `_companions` looks at
+
+
+@kernel
+def find_seeds(
+    points: Points,
+    noise: NDArray[np.float32],
+    ceiling: float,
+    threshold: float,
+    turn: int,
+    shortest: int,
+) -> Points:
+    """The points above `threshold` times the noise where lines cross a lattice, strongest first.
+
+    The lattice catches every line of `shortest` pixels. A seed is ``row << 16 | col``.
+    """
+    seeds = _on_lattice(points, noise, ceiling, threshold, max(shortest - 1, 4))
+    ranks, count = np.empty(len(seeds), np.uint16), 0
+    for first in range(0, len(seeds), LANES):
+        place = take(seeds, first + lane_numbers())
+        at = (place >> 16) * points.shape[1] + (place & 0xFFFF)
+        seed, wanted = take(points, at), lane_numbers() < len(seeds) - first
+        if shortest >= _SHORTEST_CHECKED:
+            wanted &= _companions(points, at, seed, turn) >= 3
+        bits, rank = lane_bits(wanted), 255 - (seed >> 23)
+        while bits:
+            lane, bits = lowest_bit(bits), bits & (bits - 1)
+            seeds[np.uintp(count)], ranks[np.uintp(count)] = place[lane], rank[lane]
+            count += 1
+    order = counting_order(ranks[:count], 256)
+    for index in range(count):
+        order[index] = seeds[np.uintp(order[index])]
+    return order
+
+
+@kernel
+def _on_lattice(
+    points: Points, noise: NDArray[np.float32], ceiling: float, threshold: float, spacing: int
+) -> Points:
+    """Level lines are met in every few columns, and steep ones in every few rows."""
+    height, width = points.shape
+    seeds, count = np.empty(2 * (height // spacing + 1) * (width + spacing), np.int32), 0
+    limits = np.empty((2, width + LANES), np.int32)
+    for row in range(height):
+        for steep in range(2 if row % NOISE_CELL == 0 else 0):
+            for start in range(0, width, LANES * (1 if steep else spacing)):
+                cols = start + lane_numbers() * (1 if steep else spacing)
+                level = min(take(noise, noise_cell(noise, row, cols)), ceiling)
+                store(limits[steep], start // (1 if steep else spacing), weakest_point(threshold * level))
+        for steep in range(1 + (row % spacing == 0)):
+            stride = 1 if steep else spacing
+            size = (width + stride - 1) // stride
+            for first in range(0, size, 3 * LANES):
+                bits = 0
+                for slot in range(first, min(first + 3 * LANES, size), LANES):
+                    slots = slot + lane_numbers()
+                    point = take(points, row * width + slots * stride)
+                    crossing = (runs_along_rows(point) != steep) & (slots < size)
+                    bits |= lane_bits(crossing & (point >= load(limits[steep], slot))) << (slot - first)
+                while bits:
+                    seeds[np.uintp(count)] = row << 16 | (first + lowest_bit(bits)) * stride
+                    count, bits = count + 1, bits & (bits - 1)
+    return seeds[:count]
+
+
+@helper
+def _companions(points: Points, at: Lanes, seed: Lanes, turn: int) -> Lanes:
+    """At how many of four places along a seed's tangent there is a point like it.
+
+    It takes no branch, so it is far cheaper than a growth that fails.
+    """
+    down, right, count = take(_STEPS[0], seed & 127), take(_STEPS[1], seed & 127), 0
+    for place in (-3, -2, 2, 3):
+        alike = False
+        for rounding in (0.001, 0.999):  # the two pixels astride the tangent
+            rows, cols = as_int(place * down + (4 + rounding)), as_int(place * right + (4 + rounding))
+            point = take(points, at + (rows - 4) * points.shape[1] + cols - 4)
+            alike |= (point != 0) & faces(point, seed, turn, is_signless(seed))
+        count += alike
+    return count
