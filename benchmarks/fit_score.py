@@ -14,7 +14,8 @@ from scoreboard import labelled
 
 from napari_linework.options import RectangleOptions, SegmentOptions
 from napari_linework.pipeline.job import Job
-from napari_linework.pipeline.search import Candidates, gather, select
+from napari_linework.pipeline.search import select
+from napari_linework.pipeline.candidates import Candidates, find_candidates
 from napari_linework.planes import as_stack
 from napari_linework.rectangles.score import BIAS, WEIGHTS, Cues
 from napari_linework.threads import Team
@@ -26,7 +27,7 @@ REAL = {"roofs": "oam-buildings", "particles": "emps-particles", "courts": "nwpu
 def prepare(image, truth, outlines, threshold):
     """An image's candidates, the truth that each would hit or -1, and which are not counted."""
     plane = as_stack(image).read((), slice(None), slice(None))
-    candidates = gather(Job(plane, SegmentOptions(), 0, Team(2)), OPTIONS)[0]
+    candidates = find_candidates(Job(plane, SegmentOptions(), 0, Team(2)), OPTIONS)[0]
     near = candidates.cues @ WEIGHTS + BIAS > -4
     candidates = Candidates(*(column[near] for column in candidates))
     overlap = np.c_[np.full(near.sum(), threshold), metrics.iou(candidates.boxes, truth)]

@@ -68,7 +68,7 @@ def test_despeckle_clamps_to_the_neighbours(rng):
 @given(RNGS, st.sampled_from([2, 4]))
 def test_shrink_takes_means(rng, factor):
     planes, out = rng.normal(size=(2, 30, 90)).astype("f4"), np.empty((2, 5, 20), "f4")
-    shrink(planes, factor, 3, 7, out)
+    shrink(planes, factor, (-3, -7), (0, 5 * factor, 0, 20 * factor), out)
     squares = planes[:, 3 : 3 + 5 * factor, 7 : 7 + 20 * factor].reshape(2, 5, factor, 20, factor)
     np.testing.assert_allclose(out, squares.mean((2, 4)), atol=1e-5)
 

@@ -63,24 +63,27 @@ def kernel(function: Function) -> Function:
         return _once_a_type(njit(function, nogil=True, **_FLAGS))
 
 
-def helper(function: Function) -> Function:
-    """Compile a function that only kernels call, and that neither makes nor returns an array.
-
-    It is inlined, needs no Python wrapper, and counts no references, which in a loop cost more than
-    the work.
-    """
-    return _internal(function, inline=True)
+def subkernel(function: Function) -> Function:
+    """Compile a function that only kernels call, and so needs no Python wrapper."""
+    return _internal(function)
 
 
 def routine(function: Function) -> Function:
-    """A `helper` that is too large to be copied into each of its callers."""
-    return _internal(function, inline=False)
+    """A `subkernel` that neither makes nor returns an array.
+
+    It counts no references, which in a loop cost more than the work.
+    """
+    return _internal(function, _nrt=False)
 
 
-def _internal(function: Function, inline: bool) -> Function:
+def helper(function: Function) -> Function:
+    """A `routine` that is small enough to be copied into each of its callers."""
+    return _internal(function, _nrt=False, forceinline=True)
+
+
+def _internal(function: Function, **flags: Any) -> Function:
     _stamp(function)
-    bare: dict[str, Any] = {"no_cpython_wrapper": True, "_nrt": False}
-    return _once_a_type(njit(function, forceinline=inline, **bare, **_FLAGS))
+    return _once_a_type(njit(function, no_cpython_wrapper=True, **flags, **_FLAGS))
 
 
 def _once_a_type(dispatcher: Any) -> Any:

@@ -132,7 +132,7 @@ def segments_of(
         shapes.segments["mode"] += modes
         modes = shapes.segments["mode"].max(initial=modes - 1) + 1
     lines = concatenate([shapes.segments for shapes in found] or [no_lines()])
-    order = (-lines["score"]).argsort(kind="stable")
+    order = (-lines["score"]).argsort()
     planes = indices.repeat([len(shapes.segments) for shapes in found], 0)[order]
     lines = lines.take(order)
     if source.origin is not None and source.step is not None:

@@ -19,10 +19,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import F32, I32, helper, kernel
-from napari_linework.lanes import Lanes, as_float, as_int, bits_of, from_bits, nearest, take, where
+from napari_linework.compiled import F32, I32, helper
+from napari_linework.lanes import LANES, Lanes, as_float, as_int, bits_of, from_bits, load, store, where
 
 Row = NDArray[np.float32]
+Orders = NDArray[np.int32]
+"""(slots, LANES): pixels to be read, or their points."""
 TURN = 256
 NOISE_CELL = 32
 """Side of the square of pixels that shares one noise level."""
@@ -50,9 +52,16 @@ class Level(NamedTuple):
     """The size, in the image's values, of 1 in each plane."""
 
 
-def blank_level(units: NDArray[np.float32], shape: tuple[int, int]) -> Level:
-    planes = np.zeros((len(units), *shape), F32)
-    return Level(np.zeros(shape, np.int32), unit_noise(shape), planes, units)
+def empty_level(planes: NDArray[np.float32], units: NDArray[np.float32]) -> Level:
+    """A level whose points are yet to be filled in.
+
+    Its map has spare columns, to make a row an odd number of cache lines: in an image 1024 px wide,
+    all the pixels of a column would compete for one place in the cache.
+    """
+    _, height, width = planes.shape
+    points = np.empty((height, (-(-width // LANES) | 1) * LANES), np.int32)
+    points[:, width:] = 0
+    return Level(points, unit_noise((height, width)), planes, units)
 
 
 def unit_noise(shape: tuple[int, ...]) -> NDArray[np.float32]:
@@ -136,19 +145,30 @@ def position_of(point: int, row: int, col: int) -> tuple[float, float]:
 
 
 @helper
-def points_at(points: NDArray[np.int32], row: Lanes, col: Lanes) -> Lanes:
-    """The points of the pixels nearest to lanes of positions; none outside the map."""
-    return points_of(points, nearest(row), nearest(col))
+def ask(points: NDArray[np.int32], row: Lanes, col: Lanes, orders: Orders, slot: int) -> None:
+    """Order the points of lanes of pixels. After `fetch`, `delivered` returns them."""
+    height, width = points.shape
+    inside = ((row | col) >= 0) & (row < height) & (col < width)
+    store(orders, slot * LANES, where(inside, row * width + col, 0))
 
 
 @helper
-def points_of(points: NDArray[np.int32], row: Lanes, col: Lanes) -> Lanes:
-    """The points of lanes of pixels; none outside the map."""
-    width = points.shape[1]
-    return take(points, where((col >= 0) & (col < width), row * width + col, -1))
+def fetch(points: NDArray[np.int32], orders: Orders) -> None:
+    """Read many pixels in one plain loop, which takes half the time of a `take` for each slot.
+
+    Pixels outside the map are read as its first, which in a `Level` holds no point.
+    """
+    flat = orders.reshape(-1)
+    for at in range(len(flat)):
+        flat[at] = points.flat[np.uint32(flat[at])]
 
 
-@kernel
+@helper
+def delivered(orders: Orders, slot: int) -> Lanes:
+    return load(orders, slot * LANES)
+
+
+@helper
 def typical_level(noise: NDArray[np.float32]) -> float:
     """The geometric mean of noise levels."""
     total = 0.0

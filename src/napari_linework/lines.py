@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import F32, helper, kernel
+from napari_linework.compiled import F32, helper, kernel, subkernel
 from napari_linework.lanes import in_lanes
 
 LINE = np.dtype(
@@ -163,7 +163,7 @@ def endpoints(lines: Lines) -> NDArray[np.float64]:
     return ends
 
 
-@kernel
+@subkernel
 def heaviest_first(lines: Lines) -> NDArray[np.int32]:
     """Indices by falling votes, to within 3 %: a counting sort."""
     ranks = np.empty(len(lines), np.uint16)
@@ -172,7 +172,7 @@ def heaviest_first(lines: Lines) -> NDArray[np.int32]:
     return counting_order(ranks, 512)
 
 
-@kernel
+@subkernel
 def counting_order(ranks: NDArray[np.uint16], size: int) -> NDArray[np.int32]:
     """The stable order of ranks that are under `size`."""
     starts, order = np.zeros(size + 1, np.uint32), np.empty(len(ranks), np.int32)

@@ -12,7 +12,8 @@ from napari_linework.options import RectangleOptions, SegmentOptions
 from napari_linework.pipeline.found import NOTHING, Found
 from napari_linework.pipeline.job import Job
 from napari_linework.pipeline.plane import Shapes, detect_in
-from napari_linework.pipeline.search import examine, gather, pooled, refine
+from napari_linework.pipeline.search import refine
+from napari_linework.pipeline.candidates import examine, find_candidates, pooled
 from napari_linework.planes import Plane
 from napari_linework.rectangles.fit import fit_boxes
 from napari_linework.rectangles.score import BIAS, RUN_ON, WEIGHTS
@@ -122,7 +123,7 @@ def _best_box(plane: Plane, rough: Floats, options: RectangleOptions) -> Found:
     """The best of the image's own candidates and of the rough box fitted directly."""
     options, skewed = replace(options, sensitivity=_EAGER), options.max_skew > 0
     job = Job(plane, SegmentOptions(labels=options.labels), 0, Team(available_cores()))
-    candidates, levels, _ = gather(job, options)
+    candidates, levels, _ = find_candidates(job, options)
     if levels:
         direct, width = rough[None].copy(), lengths(rough[1:3] - rough[:2]).min()
         fit_boxes(direct, levels[1].points, levels[1].noise, 3 + 0.15 * width, skewed)
@@ -134,5 +135,5 @@ def _best_box(plane: Plane, rough: Floats, options: RectangleOptions) -> Found:
     eligible = np.flatnonzero((overlap > _LEAST_OVERLAP) & (merit > _LEAST_SCORE))
     best = eligible[np.argsort(-(merit + 20 * overlap)[eligible])[:1]]
     found = Found(boxes[best], np.zeros((len(best), 4)), score[best])
-    refine(found, scales[best], levels, skewed, np.arange(len(best)))
+    refine(found, scales[best], levels, skewed, slice(None))
     return found._replace(score=score[best])

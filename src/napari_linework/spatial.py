@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
+from napari_linework.compiled import helper, kernel, subkernel
 from napari_linework.lanes import LANES, Lanes, lane_bits, lane_numbers, load, lowest_bit
 from napari_linework.lines import Line, Lines, across, point_at
 
@@ -150,7 +150,7 @@ gather_in_line = gatherer(_in_line)
 """A `gather` of the lines whose middles are within the margin of the endless line."""
 
 
-@kernel
+@subkernel
 def new_search(lines: Lines) -> tuple[Indices, Indices]:
     """The `visits` and `found` arrays for `gather`. Visit numbers must rise, from 0."""
     return np.full(len(lines), -1, np.int32), np.empty(len(lines) + 1, np.int32)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -96,8 +96,20 @@ class Team:
         return results
 
 
+class Once(Generic[Result]):
+    """A result that several tasks need. The first to ask works it out, and the others wait."""
+
+    def __init__(self, work: Callable[[], Result]) -> None:
+        self._work, self._lock = cache(work), threading.Lock()
+
+    def __call__(self) -> Result:
+        with self._lock:
+            return self._work()
+
+
 _scratch = threading.local()
 _MOST_SCRATCH = 8 << 20
+_CACHE_LINE = 64  # a vector that straddles two takes twice as long to load
 
 
 def scratch(name: str, shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
@@ -110,5 +122,6 @@ def scratch(name: str, shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
         return np.empty(shape, dtype)
     store = vars(_scratch)
     if name not in store or len(store[name]) < size:
-        store[name] = np.empty(size, np.uint8)
+        memory = np.empty(size + _CACHE_LINE, np.uint8)
+        store[name] = memory[-memory.ctypes.data % _CACHE_LINE :]
     return np.ndarray(shape, dtype, store[name])

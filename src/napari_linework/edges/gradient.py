@@ -27,12 +27,11 @@ def gradient_edges(planes: Planes, quantum: float = 1.0) -> EdgeMap:
     `quantum` is the largest step that rounding makes in any plane. The points are `scratch`.
     """
     points = scratch("points", planes.shape[1:], np.int32)
-    tally = _stream(planes, points)
-    return EdgeMap(points, noise_levels(tally, _NOISE_GAIN, _QUANTUM_NOISE * quantum))
+    return EdgeMap(points, _stream(planes, quantum, points))
 
 
 @kernel
-def _stream(planes: Planes, points: NDArray[np.int32]) -> NDArray[np.float64]:
+def _stream(planes: Planes, quantum: float, points: NDArray[np.int32]) -> NDArray[np.float32]:
     channels, height, width = planes.shape
     padded = (width // LANES + 2) * LANES
     smooth, derived = np.zeros((channels, padded), F32), np.zeros((channels, padded), F32)
@@ -62,7 +61,7 @@ def _stream(planes: Planes, points: NDArray[np.int32]) -> NDArray[np.float64]:
             if row % 4 == 2:
                 _change_along_edges(above, middle, below, d_rows[slot], d_cols[slot], logs)
                 tally_row(logs, tally[row // NOISE_CELL])
-    return tally
+    return noise_levels(tally, _NOISE_GAIN, _QUANTUM_NOISE * quantum)
 
 
 @helper

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import F32, I32, helper, kernel
+from napari_linework.compiled import F32, I32, columns, helper, kernel
+from napari_linework.edge_map import Row
 from napari_linework.planes import Mask, Plane
 from napari_linework.threads import scratch
 
@@ -174,13 +175,13 @@ def _load(
     split = np.empty((channels, width), F32)
     for row in range(height):
         source = flat[top + row, left * channels : (left + width) * channels]
-        for channel in range(channels):
-            # A constant stride is what lets the common cases vectorise.
-            if channels == 1:
-                _unweave(source, 1, offset[0], split[0])
-            elif channels == 3:
-                _unweave(source[channel:], 3, offset[channel], split[channel])
-            else:
+        # A constant stride, with every value used, is what lets the common cases vectorise.
+        if channels == 1:
+            _unweave(source, 1, offset[0], split[0])
+        elif channels == 3:
+            _unweave_colours(source, offset, split[0], split[1], split[2])
+        else:
+            for channel in range(channels):
                 _unweave(source[channel:], channels, offset[channel], split[channel])
         for plane in range(count):
             _mix(split, mixing[plane], planes[plane, row])
@@ -190,6 +191,14 @@ def _load(
 def _unweave(source: NDArray[Any], stride: int, offset: float, out: NDArray[np.float32]) -> None:
     for col in range(len(out)):
         out[col] = source[np.uintp(stride * col)] - offset
+
+
+@helper
+def _unweave_colours(source: NDArray[Any], offset: NDArray[Any], a: Row, b: Row, c: Row) -> None:
+    red, green, blue = offset[0], offset[1], offset[2]
+    for col in columns(a):
+        u, v, w = source[3 * col], source[3 * col + 1], source[3 * col + 2]
+        a[col], b[col], c[col] = u - red, v - green, w - blue
 
 
 @helper

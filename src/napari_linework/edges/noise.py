@@ -9,7 +9,7 @@ about the noise beside them, and are left out.
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import F32, helper, kernel
+from napari_linework.compiled import F32, helper, subkernel
 from napari_linework.edge_map import NOISE_CELL, typical_level
 
 _REACH = 2  # cells
@@ -19,7 +19,7 @@ _FLAT = F32(1e-4)
 _LEAST_BUSY = 0.25  # with a smaller share of pixels that vary, the image is free of noise there
 
 
-@kernel
+@subkernel
 def new_tally(height: int, width: int) -> NDArray[np.float64]:
     """For each cell: the sum of log samples, how many they are, and how many were looked at."""
     return np.zeros((-(-height // NOISE_CELL), -(-width // NOISE_CELL), 3))
@@ -45,7 +45,7 @@ def tally_row(logs: NDArray[np.int32], tally: NDArray[np.float64]) -> None:
         tally[cell, 2] += len(part)
 
 
-@kernel
+@subkernel
 def noise_levels(tally: NDArray[np.float64], gain: float, floor: float) -> NDArray[np.float32]:
     """The noise level of each cell: a soft minimum of the geometric means around it, times `gain`.
 

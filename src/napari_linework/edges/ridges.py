@@ -49,12 +49,11 @@ def ridge_points(planes: Planes) -> EdgeMap:
     The points are `scratch`.
     """
     points = scratch("points", planes.shape[1:], np.int32)
-    tally = _stream(planes[0], points)
-    return EdgeMap(points, noise_levels(tally, _NOISE_GAIN, _QUANTUM_NOISE))
+    return EdgeMap(points, _stream(planes[0], points))
 
 
 @kernel
-def _stream(plane: Planes, points: NDArray[np.int32]) -> NDArray[np.float64]:
+def _stream(plane: Planes, points: NDArray[np.int32]) -> NDArray[np.float32]:
     height, width = plane.shape
     column_sums = np.empty(width + 2 * _RADIUS, F32)
     hessians = np.zeros((_RING, 3, width + 2 * _REACH), F32)
@@ -81,7 +80,7 @@ def _stream(plane: Planes, points: NDArray[np.int32]) -> NDArray[np.float64]:
         if row > 0:
             above, below = crests[max(row - 2, 0) & 3], crests[min(row, height - 1) & 3]
             _peaks(above, crests[row - 1 & 3], below, headings[row - 1 & 3], points[row - 1])
-    return tally
+    return noise_levels(tally, _NOISE_GAIN, _QUANTUM_NOISE)
 
 
 @helper

@@ -53,7 +53,7 @@ def detect_planes(
     tasks = [(index, number) for index in indices for number in range(len(blocks))]
     if len(tasks) == 1:
         return [detect_in(stack.read(indices[0], *blocks[0].window), options, seed, team)]
-    values = (blocks[0].rows.stop * blocks[0].cols.stop) * max(stack.channels, 2)
+    values = blocks[0].window[0].stop * blocks[0].window[1].stop * max(stack.channels, 2)
     threads = max(min(team.workers, len(tasks), _VALUES_AT_ONCE // values), 1)
     stopped = threading.Event()
     inner = Team()
@@ -93,7 +93,7 @@ def _detect_block(
     segments, found = detect_in(layout.read(pixels, mask), options, seed, team)
     if np.isinf(block.seams).all():
         return Shapes(segments.copy(), found)
-    found = found._replace(boxes=found.boxes + np.array([block.rows.start, block.cols.start]))
+    found = found._replace(boxes=found.boxes + block.origin)
     top, bottom, left, right = block.seams
     centres = found.boxes.mean(1)
     own = ((centres > [top - 2, left - 2]) & (centres < [bottom + 2, right + 2])).all(1)

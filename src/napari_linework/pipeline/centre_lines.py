@@ -13,11 +13,11 @@ from napari_linework.edges.noise import banding
 from napari_linework.edges.ridges import ridge_points
 from napari_linework.lines import Lines, concatenate, no_lines, pick
 from napari_linework.pipeline.job import TILE, Job, copy_noise, without_doubles
-from napari_linework.pipeline.methods import RIDGES, join
+from napari_linework.pipeline.methods import RIDGES
 from napari_linework.pipeline.tiles import Tile, cut, to_level
+from napari_linework.segments.grouping import join
 from napari_linework.segments.ridge_fit import fit_ridges
 from napari_linework.segments.significance import add_chain_support, score_ridges
-from napari_linework.spatial import build_grid
 
 _HALO = 16
 _LEVELS = 4  # the last suits lines about 30 px wide
@@ -43,7 +43,7 @@ def find_centre_lines(job: Job) -> Lines:
     while len(pyramid) <= numbers[-1] + 1 and min(pyramid[-1].shape[1:]) >= 2 * _SMALLEST_LEVEL:
         _, height, width = pyramid[-1].shape
         pyramid.append(np.empty((1, height // 2, width // 2), np.float32))
-        shrink(pyramid[-2], 2, 0, 0, pyramid[-1])
+        shrink(pyramid[-2], 2, (0, 0), (0, height, 0, width), pyramid[-1])
     levels = dict(list(enumerate(pyramid))[max(numbers[0] - 1, 0) :])
     proposals, noises = _propose(job, levels, numbers)
     if not any(map(len, proposals.values())):
@@ -77,7 +77,7 @@ def _propose(
 
     def work(task: tuple[int, Tile]) -> Lines:
         number, tile = task
-        edges = ridge_points(np.ascontiguousarray(levels[number][:, tile.rows, tile.cols]))
+        edges = ridge_points(np.ascontiguousarray(levels[number][:, *tile.window]))
         copy_noise(tile, edges.noise, noises[number])
         if number not in searched:
             return no_lines()
@@ -135,7 +135,7 @@ def _settle(job: Job, lines: Lines) -> Lines:
         lines = pick(lines, (ratio < 2) & (lines["width"] > job.options.width / 2))
     # Of two fits to one line, the finer measures better.
     lines = without_doubles(lines, lines["score"] / lines["scale"] ** 0.25, job.gap(RIDGES))
-    add_chain_support(lines, build_grid(lines))
+    add_chain_support(lines)
     score_ridges(lines)
     lines = pick(lines, lines["score"] >= -job.options.sensitivity)
     lines["bandwidth"] = np.maximum(0.25 * lines["width"], 0.8)

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from napari_linework.edge_map import blank_level
+from napari_linework.edge_map import empty_level
 from napari_linework.edges.drawing import ink_of, label_colours, outline_edges, stroke_edges
 from napari_linework.edges.intensity import Intensity
 from napari_linework.lines import Lines, concatenate, no_lines, pick
 from napari_linework.pipeline.job import HALO, TILE, Job, LevelSegments, keep, without_doubles
-from napari_linework.pipeline.methods import OUTLINES, STROKES, join
+from napari_linework.pipeline.methods import OUTLINES, STROKES
 from napari_linework.pipeline.tiles import Tile, cut
 from napari_linework.segments.edge_ends import refine_edges
+from napari_linework.segments.grouping import join
 from napari_linework.segments.significance import score_strokes
 from napari_linework.segments.stroke_ends import follow_strokes
 
@@ -24,7 +25,9 @@ def find_drawn(job: Job, intensity: Intensity) -> LevelSegments:
     ink = ink_of(job.plane) if labels is None else (labels != 0).view(np.uint8)
     kinds, level = ink.copy(), None
     if job.keeps_levels:
-        level = blank_level(np.ones(1 if labels is None else 3, np.float32), job.shape)
+        units = np.ones(1 if labels is None else 3, np.float32)
+        level = empty_level(np.zeros((len(units), *job.shape), np.float32), units)
+        level.points[:] = 0
 
     def work(tile: Tile) -> tuple[Lines, Lines, int]:
         strokes, filled = stroke_edges(np.ascontiguousarray(ink[tile.window]))
@@ -40,6 +43,7 @@ def find_drawn(job: Job, intensity: Intensity) -> LevelSegments:
         middles = strokes.points[tile.core_in_window]
         if level is not None:
             np.copyto(level.points[tile.core], middles, where=middles != 0)
+            level.points[0, 0] = 0
         count = int(np.count_nonzero(middles))
         return tile.own(job.pieces(strokes, STROKES, tile)), tile.own(outline_pieces), count
 

@@ -20,7 +20,7 @@ class Found(NamedTuple):
     """(N, 4): the share of each side that edge points cover."""
     score: Floats
 
-    def take(self, chosen: NDArray) -> "Found":
+    def take(self, chosen: NDArray | slice) -> "Found":
         return Found(*(column[chosen] for column in self))
 
 

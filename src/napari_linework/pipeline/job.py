@@ -12,14 +12,14 @@ from napari_linework.edges.intensity import Planes
 from napari_linework.lines import Lines, concatenate, pick
 from napari_linework.options import SegmentOptions
 from napari_linework.pipeline.methods import METHODS, Kind, Method
-from napari_linework.pipeline.tiles import Tile, within
+from napari_linework.pipeline.tiles import Tile, to_level
 from napari_linework.planes import Plane
 from napari_linework.segments.doubles import trim_doubles
 from napari_linework.segments.masking import clip_to_mask
-from napari_linework.spatial import build_grid
+from napari_linework.segments.significance import passing
 from napari_linework.threads import Team
 
-TILE = 256, 1024
+TILE = 512, 384
 HALO = 12
 
 
@@ -36,6 +36,7 @@ class LevelSegments(NamedTuple):
 def keep(level: Level, tile: Tile, edges: EdgeMap, planes: Planes | None) -> None:
     """Copy a tile's core to its level. Call it before growth, which uses up the points."""
     level.points[tile.core] = edges.points[tile.core_in_window]
+    level.points[0, 0] = 0
     if planes is not None:
         level.planes[:, *tile.core] = planes[:, *tile.core_in_window]
     copy_noise(tile, edges.noise, level.noise)
@@ -43,12 +44,13 @@ def keep(level: Level, tile: Tile, edges: EdgeMap, planes: Planes | None) -> Non
 
 def copy_noise(tile: Tile, noise: NDArray[np.float32], whole: NDArray[np.float32]) -> None:
     """Fill the plane's noise cells that start in a tile's core."""
-    rows, cols = (
-        np.arange(-(-core.start // NOISE_CELL), -(-core.stop // NOISE_CELL)) for core in tile.core
-    )
-    source_rows = (rows * NOISE_CELL - tile.rows.start) // NOISE_CELL
-    source_cols = (cols * NOISE_CELL - tile.cols.start) // NOISE_CELL
-    whole[rows[:, None], cols] = noise[source_rows[:, None], source_cols]
+    cells, sources = [], []
+    for core, window in zip(tile.core, tile.window, strict=True):
+        first, stop = -(-core.start // NOISE_CELL), -(-core.stop // NOISE_CELL)
+        source = (first * NOISE_CELL - window.start) // NOISE_CELL
+        cells.append(slice(first, stop))
+        sources.append(slice(source, source + stop - first))
+    whole[*cells] = noise[*sources]
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ class Job:
         if self.plane.valid is not None:
             level = self.plane.valid[scale // 2 :: scale, scale // 2 :: scale]
             edges.points[:] *= level[tile.window]
-        seed = (self.seed + 7919 * tile.rows.start + 104729 * tile.cols.start) % 2**32
+        seed = (self.seed + 7919 * tile.origin[0] + 104729 * tile.origin[1]) % 2**32
         return self.method.pieces(edges, kind, self.options, seed)
 
     def join(self, pieces: Sequence[Lines], kind: Kind) -> Lines:
@@ -88,19 +90,16 @@ class Job:
     def gap(self, kind: Kind) -> float:
         return self.method.gap(kind, self.options)
 
-    def clip(self, segments: Lines, kind: Kind) -> Lines:
-        """Cut segments to the image and the mask."""
-        return clip_to_mask(within(segments, self.shape), self.plane.wanted, self.gap(kind))
+    def clip(self, segments: Lines, kind: Kind, scale: int = 1) -> Lines:
+        """Bring a level's segments to the image's pixels, and cut them to the image and the mask."""
+        box = -0.5, self.shape[0] - 0.5, -0.5, self.shape[1] - 0.5
+        return clip_to_mask(to_level(segments, scale, box), self.plane.wanted, self.gap(kind))
 
     def accepted(self, segments: Lines, margin: float = 0.0) -> Lines:
         """The segments that are long enough and pass the false-alarm test by `margin`."""
-        return pick(
-            segments,
-            (segments["score"] >= margin - self.options.sensitivity)
-            & (segments["half"] >= self.options.min_length / 2),
-        )
+        return passing(segments, margin - self.options.sensitivity, self.options.min_length)
 
 
 def without_doubles(segments: Lines, merit: NDArray[np.float32], max_gap: float) -> Lines:
     order = np.argsort(-merit, kind="stable")
-    return pick(segments, trim_doubles(segments, order, build_grid(segments), max_gap))
+    return pick(segments, trim_doubles(segments, order, max_gap))

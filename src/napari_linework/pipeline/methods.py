@@ -11,13 +11,12 @@ from napari_linework.edges.drawing import STROKE
 from napari_linework.edges.selection import hysteresis, verify
 from napari_linework.lines import Lines
 from napari_linework.options import SegmentOptions
-from napari_linework.segments.grouping import group
+from napari_linework.segments.grouping import join
 from napari_linework.segments.growth import Growth, grow_pieces
 from napari_linework.segments.linking import link_pieces
-from napari_linework.segments.modes import find_modes, set_neighbour_bandwidths
+from napari_linework.segments.modes import set_neighbour_bandwidths
 from napari_linework.segments.random_windows import random_window_votes
 
-MODE_REACH = 16.0
 
 
 class Kind(NamedTuple):
@@ -59,11 +58,6 @@ class Method:
         """From pieces through Hough modes to segments."""
         self.set_bandwidths(pieces, kind, options)
         return join(pieces, self.gap(kind, options))
-
-
-def join(pieces: Lines, max_gap: float) -> Lines:
-    """Cluster pieces that have their bandwidths, and bridge the gaps along each mode."""
-    return group(pieces, *find_modes(pieces, max(max_gap, MODE_REACH)), max_gap)
 
 
 def _grown(edges: EdgeMap, kind: Kind, options: SegmentOptions, seed: int) -> Lines:

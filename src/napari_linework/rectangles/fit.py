@@ -12,7 +12,10 @@ from napari_linework.edge_map import (
     heading_of,
     is_signless,
     noise_cell,
-    points_of,
+    Orders,
+    ask,
+    delivered,
+    fetch,
     position_of,
     strength_of,
     weakest_point,
@@ -68,13 +71,14 @@ def fit_boxes(
     support, filled = np.empty((len(boxes), 4)), np.empty(len(boxes), np.bool_)
     box, trace = np.empty((4, 2), FLOATS), np.empty((_MOST_SAMPLES, 2, 4), FLOATS)
     sides, square = np.empty(4, SIXTEEN_LINES), np.empty(4, SIXTEEN_LINES)
+    orders = np.empty((3 * int(reach + _THICKEST_STROKE + 8), LANES), np.int32)
     for first in range(0, len(boxes), LANES):
         put_in_lanes(boxes, first, box)
-        fit_sides(box, points, noise, reach, sides, trace[:_FEW_SAMPLES])
+        fit_sides(box, points, noise, reach, sides, trace[:_FEW_SAMPLES], orders)
         square_up(sides, square, skewed)
         intersect_sides(square, box)
-        fit_sides(box, points, noise, max(reach / 3, 1.5), sides, trace)
-        outlined = _centre_on_stroke(box, points, sides, square, trace[:_FEW_SAMPLES])
+        fit_sides(box, points, noise, max(reach / 3, 1.5), sides, trace, orders)
+        outlined = _centre_on_stroke(box, points, sides, square, trace[:_FEW_SAMPLES], orders)
         square_up(sides, square, skewed)
         intersect_sides(square, box)
         for lane in range(min(LANES, len(boxes) - first)):
@@ -86,14 +90,14 @@ def fit_boxes(
 
 
 @helper
-def _centre_on_stroke(box: Box, points: Points, sides: Lines, twins: Lines, trace: Trace) -> Lanes:
+def _centre_on_stroke(box: Box, points: Points, sides: Lines, twins: Lines, trace: Trace, orders: Orders) -> Lanes:
     """Where three sides have a like edge of the other polarity close by, move them halfway to it."""
     reach, found = min(_THICKEST_STROKE + 0.01 * width_of(box), 0.3 * width_of(box)), 0
     for side, line in enumerate(sides):
         twins[side] = line
         twin = twins[side]
         twin.polarity = -line.polarity
-        _fit_side(twin, points, reach, trace)
+        _fit_side(twin, points, reach, trace, orders)
         ratio = twin.strength / (line.strength + 1e-9)
         alike = (ratio > 0.6) & (ratio < 1.67) & (line.polarity != 0)
         alike &= (twin.score > 0.7 * line.score) & (twin.votes > 0.5 * line.votes)
@@ -105,7 +109,7 @@ def _centre_on_stroke(box: Box, points: Points, sides: Lines, twins: Lines, trac
 
 @routine
 def fit_sides(
-    box: Box, points: Points, noise: NDArray[np.float32], reach: float, sides: Lines, trace: Trace
+    box: Box, points: Points, noise: NDArray[np.float32], reach: float, sides: Lines, trace: Trace, orders: Orders
 ) -> None:
     """Move each side onto the edge beside it, from as many samples as `trace` holds.
 
@@ -116,14 +120,14 @@ def fit_sides(
     for side, line in enumerate(sides):
         set_side(line, box, side)
         line.noise, line.polarity = take(noise, noise_cell(noise, line.row, line.col)), 0
-        _fit_side(line, points, min(0.4 * side_length(box, side ^ 1), reach), trace)
+        _fit_side(line, points, min(0.4 * side_length(box, side ^ 1), reach), trace, orders)
 
 
 @routine
-def _fit_side(line: Line, points: Points, reach: Lanes, trace: Trace) -> None:
+def _fit_side(line: Line, points: Points, reach: Lanes, trace: Trace, orders: Orders) -> None:
     """Fit to the points of the line's polarity or, where that is 0, of the prevailing one."""
     half = max(line.half - _CORNER, 0.5 * line.half)
-    signed, balance = _collect(line, points, half, reach, trace)
+    signed, balance = _collect(line, points, half, reach, trace, orders)
     bright = where(line.polarity != 0, line.polarity, balance) > 0
     for sample in range(len(trace)):
         for column in range(4):
@@ -183,7 +187,7 @@ def _strength_near(
 
 @helper
 def _collect(
-    line: Line, points: Points, half: Lanes, reach: Lanes, trace: Trace
+    line: Line, points: Points, half: Lanes, reach: Lanes, trace: Trace, orders: Orders
 ) -> tuple[Lanes, Lanes]:
     """Fill `trace` with the best point of each polarity across the line at each sample.
 
@@ -195,7 +199,7 @@ def _collect(
     down, right = as_int(level), as_int(~level)
     pace = where(level, line.d_col, -line.d_row)  # across the line, of a step to the next pixel
     steps, fade = as_int(reach / abs(pace) + 0.5), 1 / (reach + 1.5)
-    most, signs, balance = min(highest(steps), max(points.shape)), 0, 0.0
+    most, signs, balance = min(highest(steps), (len(orders) - 1) // 2), 0, 0.0
     for sample in range(len(trace)):
         row, col = point_at(line, half * ((2 * sample + 1) / len(trace) - 1), 0.0)
         y, x = nearest(row), nearest(col)
@@ -203,7 +207,10 @@ def _collect(
         dark = bright = dark_step = bright_step = repeated(0)
         dark_merit = bright_merit = 0.0
         for step in range(-most, most + 1):
-            point = points_of(points, y + step * down, x + step * right)
+            ask(points, y + step * down, x + step * right, orders, step + most)
+        fetch(points, orders[: 2 * most + 1])
+        for step in range(-most, most + 1):
+            point = delivered(orders, step + most)
             fits = (point >= weakest) & faces(point, heading, _TURN, True) & (abs(step) <= steps)
             merit = where(fits, strength_of(point) * (1 - ((aside + step * pace) * fade) ** 2), 0.0)
             better = (merit > dark_merit) & faces(point, heading + 128, 64, False)

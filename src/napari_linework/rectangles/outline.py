@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework.compiled import helper, kernel
-from napari_linework.edge_map import faces, heading_of, points_at, strength_of
-from napari_linework.lanes import FLOATS, LANES, Lanes, lane_bits, lane_numbers, lowest_bit, repeated, where
+from napari_linework.edge_map import Orders, ask, delivered, faces, fetch, heading_of, strength_of
+from napari_linework.lanes import FLOATS, LANES, Lanes, lane_bits, lane_numbers, lowest_bit, nearest, repeated, where
 from napari_linework.lines import SIXTEEN_LINES, Lines, point_at
 from napari_linework.rectangles.boxes import (
     Box,
@@ -40,6 +40,7 @@ _SAMPLES = 12
 _LEAST_SIDE, _LEAST_SUPPORT, _MOST_TURN = 0.2, 0.4, 0.16
 _UNEVEN = 0.35  # of the sides' mean strength
 _RUN_ON_TURN = 14
+_ASIDES = -0.8, 0.0, 0.8
 _RUN_ON_TO_COME = 1.3  # the planes will add at least this share to the run-on of the points
 _DOUBT = 0.0  # how much the cues still to come may add to a score
 
@@ -61,11 +62,12 @@ def examine_outlines(
     box, cues = np.empty((4, 2), FLOATS), np.empty(CUES, FLOATS)
     sides, square = np.empty(4, SIXTEEN_LINES), np.empty(4, SIXTEEN_LINES)
     trace, count = np.empty((_SAMPLES, 2, 4), FLOATS), 0
+    orders = np.empty((8 * len(_ASIDES), LANES), np.int32)
     for cue in range(CUES):
         cues[cue] = 0
     for first in range(0, len(boxes), LANES):
         put_in_lanes(boxes, first, box)
-        fit_sides(box, points, noise, _REACH, sides, trace)
+        fit_sides(box, points, noise, _REACH, sides, trace, orders)
         weakest, support = _support(box, sides)
         cues[TURN] = square_up(sides, square, skewed)
         intersect_sides(square, box)
@@ -80,7 +82,7 @@ def examine_outlines(
         cues[SUPPORT] = support - largeness(width * scale) * (1 - support)
         cues[SIZE] = math.log(min(width * scale, LARGE))
         cues[COARSE] = max(math.log2(scale) - 1, 0.0) * max(1 - width / 32, 0.0)
-        cues[RUN_ON] = _points_beyond(box, sides, points) / 2
+        cues[RUN_ON] = _points_beyond(box, sides, points, orders) / 2
         run_on = where(cues[SUPPORT] > CELL_SUPPORT, -1.0, _RUN_ON_TO_COME) * cues[RUN_ON]
         bits = lane_bits(hopeful & (weigh(cues) + WEIGHTS.run_on * run_on > bar - _DOUBT))
         while bits:
@@ -128,17 +130,22 @@ def _strength(sides: Lines) -> tuple[Lanes, Lanes]:
 
 
 @helper
-def _points_beyond(box: Box, sides: Lines, points: NDArray[np.int32]) -> Lanes:
+def _points_beyond(box: Box, sides: Lines, points: NDArray[np.int32], orders: Orders) -> Lanes:
     """The share of places past the corners that have an edge point like their side's."""
     total, width = 0.0, width_of(box)
     for side, line in enumerate(sides):
         set_side(line, box, side)
         heading = heading_of(line.d_col, -line.d_row) + where(line.polarity < 0, 128, 0)
-        for sample in range(8):
-            beyond, best = past_corner(line.half, sample >> 1, width) * (1 - 2 * (sample & 1)), repeated(0)
-            for aside in (-0.8, 0.0, 0.8):
-                row, col = point_at(line, beyond, aside)
-                point = points_at(points, row, col)
+        for slot in range(len(orders)):
+            sample, aside = divmod(slot, len(_ASIDES))
+            beyond = past_corner(line.half, sample >> 1, width) * (1 - 2 * (sample & 1))
+            row, col = point_at(line, beyond, _ASIDES[aside])
+            ask(points, nearest(row), nearest(col), orders, slot)
+        fetch(points, orders)
+        for first in range(0, len(orders), len(_ASIDES)):
+            best = repeated(0)
+            for slot in range(first, first + len(_ASIDES)):
+                point = delivered(orders, slot)
                 alike = faces(point, heading, _RUN_ON_TURN, line.polarity == 0)
                 best = max(best, where(alike, point, 0))
             total += min(strength_of(best) / (0.6 * line.strength + 1e-9), 1.0)

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework.compiled import helper, kernel
-from napari_linework.edge_map import faces, heading_of, points_at, strength_of, weakest_point
-from napari_linework.lanes import LANES, Lanes, highest, lane_numbers, repeated, take, where
+from napari_linework.edge_map import Orders, ask, delivered, faces, fetch, heading_of, strength_of, weakest_point
+from napari_linework.lanes import LANES, Lanes, highest, lane_numbers, nearest, repeated, take, where
 from napari_linework.lines import counting_order
 from napari_linework.rectangles.boxes import Box, Vector, set_box
 
@@ -25,6 +25,7 @@ _BINS = 255
 _BLUR = 2  # bins
 _TURN = 20
 _SAMPLES = 6
+_AT_ONCE = 4  # bins whose points are fetched together
 _LEAST_SUPPORT = 0.4
 _APART = 2.5  # a second side must be this far from the best
 
@@ -40,11 +41,11 @@ def set_scan(
     noise: float,
 ) -> None:
     """Fill a row. `distances` are the nearest, the expected and the farthest."""
-    nearest, expected, farthest = distances
+    start, expected, farthest = distances
     scan[ROW], scan[COL] = origin
     scan[SPAN_ROW], scan[SPAN_COL] = span
     scan[WAY_ROW], scan[WAY_COL] = way
-    scan[NEAREST] = max(nearest, min(farthest - _BINS * _STEP, expected - _BINS * _STEP / 2))
+    scan[NEAREST] = max(start, min(farthest - _BINS * _STEP, expected - _BINS * _STEP / 2))
     scan[EXPECTED], scan[FARTHEST] = expected, min(farthest, scan[NEAREST] + _BINS * _STEP)
     scan[STRENGTH], scan[NOISE] = strength, noise
 
@@ -58,51 +59,50 @@ def set_swept_box(box: Box, scan: NDArray[np.float32], start: float, stop: float
     set_box(box, origin, sweep, (scan[SPAN_ROW], scan[SPAN_COL]))
 
 
+@kernel
 def run_scans(scans: Scans, points: NDArray[np.int32]) -> NDArray[np.float32]:
     """(N, 2): the two distances at which edge points best support each side, or -1."""
-    return _run(scans, counting_order(_bins(scans), _BINS + 1), points)
-
-
-@kernel
-def _bins(scans: Scans) -> NDArray[np.uint16]:
-    """Scans of like length share a batch, so that few lanes idle."""
     bins = np.empty(len(scans), np.uint16)
     for index in range(len(scans)):
-        bins[index] = min(max(int((scans[index, FARTHEST] - scans[index, NEAREST]) / _STEP), 0), _BINS)
-    return bins
-
-
-@kernel
-def _run(scans: Scans, order: NDArray[np.int32], points: NDArray[np.int32]) -> NDArray[np.float32]:
-    found = np.empty((len(scans), 2), np.float32)
+        length = scans[index, FARTHEST] - scans[index, NEAREST]
+        bins[index] = min(max(int(length / _STEP), 0), _BINS)
+    order = counting_order(bins, _BINS + 1)  # with scans of like length together, few lanes idle
+    found, orders = np.empty((len(scans), 2), np.float32), np.empty((_AT_ONCE * _SAMPLES, LANES), np.int32)
     for first in range(0, len(scans), LANES):
-        best, second = _slide(scans, take(order, first + lane_numbers()) * COLUMNS, points)
+        best, second = _slide(scans, take(order, first + lane_numbers()) * COLUMNS, points, orders)
         for lane, index in enumerate(order[first : first + LANES]):
             found[index, 0], found[index, 1] = best[lane], second[lane]
     return found
 
 
 @helper
-def _slide(scans: Scans, at: Lanes, points: NDArray[np.int32]) -> tuple[Lanes, Lanes]:
+def _slide(scans: Scans, at: Lanes, points: NDArray[np.int32], orders: Orders) -> tuple[Lanes, Lanes]:
     """The best and the second peak of the blurred votes, for the rows that start `at`."""
     span = take(scans, at + SPAN_ROW), take(scans, at + SPAN_COL)
     way = take(scans, at + WAY_ROW), take(scans, at + WAY_COL)
-    nearest, farthest = take(scans, at + NEAREST), take(scans, at + FARTHEST)
+    start, farthest = take(scans, at + NEAREST), take(scans, at + FARTHEST)
     row, col = take(scans, at + ROW), take(scans, at + COL)
     expected, strength = take(scans, at + EXPECTED), take(scans, at + STRENGTH)
     weakest = weakest_point(max(1.5 * take(scans, at + NOISE), 0.1 * strength))
-    heading, gain, fade = heading_of(span[1], -span[0]), 2 / strength, 1 / (farthest - nearest + 4)
+    heading, gain, fade = heading_of(span[1], -span[0]), 2 / strength, 1 / (farthest - start + 4)
     # A scan meets a line's pixels more than once, the more so the nearer it runs to an axis.
     enough = _LEAST_SUPPORT * _SAMPLES / _STEP * max(abs(way[0]), abs(way[1]))
-    zero, bins = repeated(0.0), min(int(highest(farthest - nearest) / _STEP), _BINS) + 1
+    zero, bins = repeated(0.0), min(int(highest(farthest - start) / _STEP), _BINS) + 1
     totals = signs = (zero, zero, zero, zero, zero)
     before = peak = best_merit = second_merit = zero
     best = second = repeated(-1.0)
     for step in range(bins + _BLUR + 1):
-        distance, total, signed = nearest + step * _STEP, zero, zero
+        distance, total, signed = start + step * _STEP, zero, zero
+        if step < bins and step % _AT_ONCE == 0:
+            for sample in range(_SAMPLES):
+                share = 0.1 + 0.8 * (sample + 0.5) / _SAMPLES
+                y, x = row + share * span[0] + distance * way[0], col + share * span[1] + distance * way[1]
+                for ahead in range(_AT_ONCE):
+                    ask(points, nearest(y), nearest(x), orders, ahead * _SAMPLES + sample)
+                    y, x = y + _STEP * way[0], x + _STEP * way[1]
+            fetch(points, orders)
         if step < bins:
-            origin = row + distance * way[0], col + distance * way[1]
-            total, signed = _vote(points, origin, span, heading, weakest, gain)
+            total, signed = _vote(orders[step % _AT_ONCE * _SAMPLES :], heading, weakest, gain)
         totals = _shifted(totals, where(distance <= farthest, total, 0.0))
         signs = _shifted(signs, where(distance <= farthest, signed, 0.0))
         after = 0.7 * _blurred(totals) + 0.3 * abs(_blurred(signs))
@@ -120,9 +120,7 @@ def _slide(scans: Scans, at: Lanes, points: NDArray[np.int32]) -> tuple[Lanes, L
 
 @helper
 def _vote(
-    points: NDArray[np.int32],
-    origin: tuple[Lanes, Lanes],
-    span: tuple[Lanes, Lanes],
+    orders: Orders,
     heading: Lanes,
     weakest: Lanes,
     gain: Lanes,
@@ -130,8 +128,7 @@ def _vote(
     """The weight of the points on a side, summed plainly and by their polarity."""
     total = signed = 0.0
     for sample in range(_SAMPLES):
-        share = 0.1 + 0.8 * (sample + 0.5) / _SAMPLES
-        point = points_at(points, origin[0] + share * span[0], origin[1] + share * span[1])
+        point = delivered(orders, sample)
         fits = (point >= weakest) & faces(point, heading, _TURN, True)
         weight = where(fits, min(strength_of(point) * gain, 1.2), 0.0)
         total += weight

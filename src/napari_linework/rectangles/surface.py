@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from napari_linework.compiled import helper, kernel
 from napari_linework.lanes import FLOATS, LANES, Lanes, lane_numbers, take
 from napari_linework.lines import SIXTEEN_LINES, Lines
-from napari_linework.rectangles.boxes import Box, Boxes, point_in, put_in_lanes, set_side, width_of
+from napari_linework.rectangles.boxes import Box, Boxes, copy_box, point_in, put_in_lanes, set_side, width_of
 from napari_linework.rectangles.outline import largeness, past_corner
-from napari_linework.rectangles.score import DISTINCT, HOLLOW, RUN_ON, SHADOW, Floats
+from napari_linework.rectangles.score import CUES, DISTINCT, HOLLOW, RUN_ON, SHADOW, Floats
 from napari_linework.sampling import bilinear, step_across, value_at
 
 Planes = NDArray[np.float32]
@@ -32,9 +32,12 @@ def examine_surfaces(
     planes: Planes,
     units: NDArray[np.float32],
     scale: int,
-) -> NDArray[np.bool_]:
-    """Complete the cues that `examine_outlines` began. Returns which boxes are no JPEG blocks."""
-    genuine = np.empty(len(boxes), np.bool_)
+) -> int:
+    """Complete the cues that `examine_outlines` began.
+
+    The boxes that are no JPEG blocks move to the front with their cues. Returns their number.
+    """
+    count = 0
     box, sides = np.empty((4, 2), FLOATS), np.empty(4, SIXTEEN_LINES)
     steps, inside = np.empty((4, len(planes)), FLOATS), np.empty(len(planes), FLOATS)
     for first in range(0, len(boxes), LANES):
@@ -48,11 +51,14 @@ def examine_surfaces(
         distinct = _distinct(box, sides, planes, inside, strength) * (1 - largeness(width * scale))
         shadow, is_block = _shadow(steps, strength), _is_jpeg_block(sides, steps, units)
         for lane in range(min(LANES, len(boxes) - first)):
-            cues = table[first + lane]
+            cues = table[count]
+            copy_box(boxes[first + lane], boxes[count])
+            for cue in range(CUES):
+                cues[cue] = table[first + lane, cue]
             cues[RUN_ON] += run_on[lane] / 2
             cues[HOLLOW], cues[DISTINCT], cues[SHADOW] = hollow[lane], distinct[lane], shadow[lane]
-            genuine[first + lane] = not is_block[lane]
-    return genuine
+            count += not is_block[lane]
+    return count
 
 
 @helper

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
-from napari_linework.lines import Line, Lines, across, cosine, set_span, shadow, sine, tilt
-from napari_linework.spatial import Grid, gather, gather_in_line, new_search
+from napari_linework.compiled import helper, kernel, subkernel
+from napari_linework.lines import LINE, Line, Lines, across, cosine, heaviest_first, set_span, shadow, sine, tilt
+from napari_linework.spatial import build_grid, gather, gather_in_line, new_search
 
 Flags = NDArray[np.bool_]
 _HAIRLINE = 2.4  # the edge filter puts the two flanks of a line thinner than 2 px this close
@@ -25,15 +25,12 @@ def _beside(base: Line, line: Line, reach: float) -> tuple[float, float]:
     return max(start, min(enter, leave), -base.half), min(stop, max(enter, leave), base.half)
 
 
-@kernel
-def join_hairlines(segments: Lines, order: NDArray[np.int32], grid: Grid) -> Flags:
-    """Make one segment, along its middle, of the two flanks of a line too thin to resolve.
-
-    `order` puts long segments first. Returns which segments remain.
-    """
+@subkernel
+def join_hairlines(segments: Lines) -> Lines:
+    """Make one segment, along its middle, of the two flanks of a line too thin to resolve."""
     kept = np.ones(len(segments), np.bool_)
-    visits, near = new_search(segments)
-    for turn, index in enumerate(order):
+    grid, (visits, near) = build_grid(segments), new_search(segments)
+    for turn, index in enumerate(heaviest_first(segments)):
         line = segments[index]
         visits[index] = len(segments)
         if not kept[index] or line.polarity == 0:
@@ -55,19 +52,30 @@ def join_hairlines(segments: Lines, order: NDArray[np.int32], grid: Grid) -> Fla
             tilt(line, pull / (weight + own), 0.0)
             set_span(line, start, stop)
             line.polarity = 2 * weight < own
-    return kept
+    return segments[: _append(segments, kept, segments, 0)]
+
+
+@helper
+def _append(lines: Lines, kept: Flags, out: Lines, count: int) -> int:
+    for index, line in enumerate(lines):
+        out[count] = line
+        count += kept[index]
+    return count
 
 
 @kernel
-def settle_levels(fine: Lines, grid: Grid, coarse: Lines, factor: float) -> tuple[Flags, Flags]:
-    """Say which segments remain of those found at two levels, `factor` apart.
+def settle_levels(fine: Lines, coarse: Lines, factor: float) -> Lines:
+    """One table of the segments found at two levels, `factor` apart.
 
     A coarse segment replaces the fine ones along it if its edge is blurred or faint. It goes if
     they show that the edge is sharp, or if one of them already has the whole of it.
     """
     keep_fine, keep_coarse = np.ones(len(fine), np.bool_), np.zeros(len(coarse), np.bool_)
-    visits, near = new_search(fine)
+    grid, (visits, near), modes = build_grid(fine), new_search(fine), 0
+    for line in fine:
+        modes = max(modes, line.mode + 1)
     for index, line in enumerate(coarse):
+        line.mode += modes
         reach = 1.5 * line.scale
         count = gather(grid, line, -line.half, line.half, reach, index, visits, near, 0)
         sharp, longest, replaced = 0.0, 0.0, 0
@@ -88,11 +96,12 @@ def settle_levels(fine: Lines, grid: Grid, coarse: Lines, factor: float) -> tupl
             keep_coarse[index] = True
             for slot in range(replaced):
                 keep_fine[near[slot]] = False
-    return keep_fine, keep_coarse
+    both = np.empty(len(fine) + len(coarse), LINE)
+    return both[: _append(coarse, keep_coarse, both, _append(fine, keep_fine, both, 0))]
 
 
 @kernel
-def trim_doubles(segments: Lines, order: NDArray[np.intp], grid: Grid, max_gap: float) -> Flags:
+def trim_doubles(segments: Lines, order: NDArray[np.intp], max_gap: float) -> Flags:
     """Drop each segment that mostly runs along those before it in `order`.
 
     Where two overlap end to end, as the chords of a curve do, the later is cut back. One that
@@ -100,7 +109,7 @@ def trim_doubles(segments: Lines, order: NDArray[np.intp], grid: Grid, max_gap: 
     Returns which segments remain.
     """
     kept = np.zeros(len(segments), np.bool_)
-    visits, near = new_search(segments)
+    grid, (visits, near) = build_grid(segments), new_search(segments)
     for turn, index in enumerate(order):
         line = segments[index]
         start, stop, covered, shared = -line.half, line.half, 0.0, 0.0

@@ -2,13 +2,23 @@
 
 import numpy as np
 
-from napari_linework.compiled import helper, kernel
+from napari_linework.compiled import helper, kernel, subkernel
 from napari_linework.lines import LINE, Line, Lines, set_span, shadow
-from napari_linework.segments.modes import fit_line
+from napari_linework.segments.modes import find_modes, fit_line
 from napari_linework.spatial import Indices
 
 
+MODE_REACH = 16.0
+
+
 @kernel
+def join(pieces: Lines, max_gap: float) -> Lines:
+    """Cluster pieces that have their bandwidths, and bridge the gaps along each mode."""
+    modes, members, starts = find_modes(pieces, max(max_gap, MODE_REACH))
+    return group(pieces, modes, members, starts, max_gap)
+
+
+@subkernel
 def group(pieces: Lines, modes: Lines, members: Indices, starts: Indices, max_gap: float) -> Lines:
     """Join the pieces of each mode that are at most `max_gap` apart, and refit each run."""
     segments = np.empty(len(pieces), LINE)

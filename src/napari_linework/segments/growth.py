@@ -49,17 +49,14 @@ class Growth(NamedTuple):
 
 def grow_pieces(edges: EdgeMap, growth: Growth) -> Lines:
     """Grow elementary segments. The points that they take are cleared from the map."""
-    ceiling = _BUSIEST * typical_level(edges.noise)
-    seeds = find_seeds(*edges, ceiling, growth.seed, growth.turn, growth.points)
-    return _grow_all(edges.points, edges.noise, ceiling, seeds, *growth[1:])
+    return _grow_all(*edges, *growth)
 
 
 @kernel
 def _grow_all(
     points: Points,
     noise: NDArray[np.float32],
-    ceiling: float,
-    seeds: NDArray[np.int32],
+    threshold: float,
     keep: float,
     fade: float,
     turn: int,
@@ -69,6 +66,8 @@ def _grow_all(
 ) -> Lines:
     height, width = points.shape
     flat = points.reshape(-1)
+    ceiling = _BUSIEST * typical_level(noise)
+    seeds = find_seeds(points, noise, ceiling, threshold, turn, fewest)
     pieces, count = np.empty(len(seeds), LINE), 0
     for place in seeds:
         row, col = place >> 16, place & 0xFFFF

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from napari_linework.compiled import helper, kernel
+from napari_linework.compiled import helper, kernel, subkernel
 from napari_linework.lines import (
     LINE,
     Line,
@@ -24,13 +24,14 @@ from napari_linework.lines import (
     sine,
     tilt,
 )
-from napari_linework.spatial import Grid, Indices, build_grid, gather, gather_in_line, new_search
+from napari_linework.spatial import Indices, build_grid, gather, gather_in_line, new_search
 
 _MAX_STEPS = 64
 _MAX_SINE = 0.35
 _TAKEN = np.iinfo(np.int32).max
 
 
+@subkernel
 def find_modes(votes: Lines, reach: float) -> tuple[Lines, Indices, Indices]:
     """Cluster votes by climbing from the heaviest that is still free.
 
@@ -43,28 +44,12 @@ def find_modes(votes: Lines, reach: float) -> tuple[Lines, Indices, Indices]:
     members, starts : ndarray
         Mode m holds ``votes[members[starts[m]:starts[m + 1]]]``.
     """
-    return _mean_shift(votes, heaviest_first(votes), build_grid(votes), reach)
-
-
-@helper
-def hough_distance_squared(line: Line, vote: Line) -> float:
-    """The mean square distance of the vote's extent from the line; infinite if they face apart."""
-    rho, theta = across(line, vote.row, vote.col), sine(line, vote)
-    opposed = (cosine(line, vote) < 0) & (line.polarity * vote.polarity > 0)
-    return (
-        np.inf if opposed | (abs(theta) > _MAX_SINE) else rho * rho + (theta * vote.half) ** 2 / 3
-    )
-
-
-@kernel
-def _mean_shift(
-    votes: Lines, order: Indices, grid: Grid, reach: float
-) -> tuple[Lines, Indices, Indices]:
+    grid = build_grid(votes)
     modes = np.empty(len(votes), LINE)
     members, starts = np.empty(len(votes), np.int32), np.zeros(len(votes) + 1, np.int32)
     visits, near = new_search(votes)
     count = 0
-    for seed in order:
+    for seed in heaviest_first(votes):
         if visits[seed] == _TAKEN:
             continue
         visits[seed] = _TAKEN
@@ -92,6 +77,16 @@ def _mean_shift(
         starts[count + 1] = starts[count] + size
         count += 1
     return modes[:count], members, starts[: count + 1]
+
+
+@helper
+def hough_distance_squared(line: Line, vote: Line) -> float:
+    """The mean square distance of the vote's extent from the line; infinite if they face apart."""
+    rho, theta = across(line, vote.row, vote.col), sine(line, vote)
+    opposed = (cosine(line, vote) < 0) & (line.polarity * vote.polarity > 0)
+    return (
+        np.inf if opposed | (abs(theta) > _MAX_SINE) else rho * rho + (theta * vote.half) ** 2 / 3
+    )
 
 
 @helper
@@ -125,16 +120,13 @@ def fit_line(line: Line, votes: Lines, members: Indices, start: int, stop: int) 
     tilt(line, (sum_d - slope * sum_t) / total, slope)
 
 
+@kernel
 def set_neighbour_bandwidths(votes: Lines, k: int, least: float, most: float) -> None:
     """Bandera's equation 3: each vote's bandwidth is the distance to its k-th nearest neighbour.
 
     It is clamped, because duplicate votes would give 0 and so an infinite weight.
     """
-    _neighbour_bandwidths(votes, build_grid(votes), k, least, most)
-
-
-@kernel
-def _neighbour_bandwidths(votes: Lines, grid: Grid, k: int, least: float, most: float) -> None:
+    grid = build_grid(votes)
     visits, near = new_search(votes)
     nearest = np.empty(k)
     for index, vote in enumerate(votes):

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
-from napari_linework.lines import Line, Lines
+from napari_linework.compiled import helper, kernel, subkernel
+from napari_linework.lines import LINE, Line, Lines
+from napari_linework.segments.grouping import MODE_REACH, join
 
 Bounds = tuple[float, float, float, float]
 """Top, bottom, left and right; infinite where the image ends."""
@@ -24,7 +25,7 @@ def _reaches(line: Line, bounds: Bounds, margin: float) -> bool:
     )
 
 
-@kernel
+@subkernel
 def worth_keeping(
     segments: Lines, least_score: float, least_length: float, bounds: Bounds, gap: float
 ) -> Lines:
@@ -40,20 +41,31 @@ def worth_keeping(
 
 
 @kernel
-def on_seam_modes(
-    segments: Lines, bounds: Bounds, reach: float, first_mode: int
-) -> NDArray[np.bool_]:
-    """Which segments have a mode that comes within `reach` of a seam.
+def join_at_seams(
+    segments: Lines, sizes: NDArray[np.intp], seams: NDArray[np.float64], max_gap: float
+) -> Lines:
+    """Cluster and join, in place, the segments whose modes come near the seams of their tiles.
 
-    The modes, which count from 0, are renumbered to count from `first_mode`.
+    Tile k has the next `sizes[k]` segments and the `Bounds` `seams[k]`. Its modes count from 0, and
+    are renumbered to follow those of the tile before.
     """
-    modes = 0
-    for line in segments:
-        modes = max(modes, line.mode + 1)
-    touching, flags = np.zeros(modes, np.bool_), np.empty(len(segments), np.bool_)
-    for line in segments:
-        touching[line.mode] |= _reaches(line, bounds, reach)
-    for index, line in enumerate(segments):
-        flags[index] = touching[line.mode]
+    outer, reach = np.empty(len(segments), LINE), max(max_gap, MODE_REACH)
+    first = inside = outside = first_mode = 0
+    for tile, size in enumerate(sizes):
+        own, modes = segments[first : first + size], 0
+        bounds = seams[tile, 0], seams[tile, 1], seams[tile, 2], seams[tile, 3]
+        for line in own:
+            modes = max(modes, line.mode + 1)
+        touching = np.zeros(modes, np.bool_)
+        for line in own:
+            touching[line.mode] |= _reaches(line, bounds, reach)
+        for line in own:
+            on_seam, line.mode = touching[line.mode], line.mode + first_mode
+            outer[outside] = segments[inside] = line
+            outside, inside = outside + on_seam, inside + (not on_seam)
+        first, first_mode = first + size, first_mode + modes
+    for line in join(outer[:outside], max_gap):
         line.mode += first_mode
-    return flags
+        segments[inside] = line
+        inside += 1
+    return segments[:inside]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
+from napari_linework.compiled import helper, subkernel
 from napari_linework.edge_map import (
     NOISE_CELL,
     NORMALS,
@@ -34,7 +34,7 @@ _STEPS = (_TANGENTS / abs(_TANGENTS).max(1, keepdims=True)).astype(np.float32).T
 _SHORTEST_CHECKED = 7  # a piece this long covers most of the places that `_companions` looks at
 
 
-@kernel
+@subkernel
 def find_seeds(
     points: Points,
     noise: NDArray[np.float32],
@@ -66,7 +66,7 @@ def find_seeds(
     return order
 
 
-@kernel
+@subkernel
 def _on_lattice(
     points: Points, noise: NDArray[np.float32], ceiling: float, threshold: float, spacing: int
 ) -> Points:

@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
-from napari_linework.compiled import kernel
-from napari_linework.lines import Lines, cosine, point_at
-from napari_linework.spatial import Grid, gather, new_search
+from napari_linework.compiled import F32, kernel
+from napari_linework.lines import LINE, Lines, cosine, point_at
+from napari_linework.spatial import build_grid, gather, new_search
 
 # The evidence that scores 0, and the score of each further unit of it.
 EDGE_EVIDENCE = 26.0, 0.25
@@ -27,11 +27,21 @@ def score_edges(segments: Lines) -> None:
     """Evidence is the supported length, weighted mildly by how far it stands out of the noise."""
     zero, slope = EDGE_EVIDENCE
     for line in segments:
-        line.score = slope * (line.votes / line.scale * (line.strength / line.noise) ** 0.4 - zero)
+        line.score = slope * (line.votes / line.scale * (line.strength / line.noise) ** F32(0.4) - zero)
 
 
 @kernel
-def add_chain_support(segments: Lines, grid: Grid) -> None:
+def passing(segments: Lines, least_score: float, least_length: float) -> Lines:
+    """A copy of the segments that are good and long enough."""
+    kept, count = np.empty(len(segments), LINE), 0
+    for line in segments:
+        kept[count] = line
+        count += (line.score >= least_score) & (2 * line.half >= least_length)
+    return kept[:count]
+
+
+@kernel
+def add_chain_support(segments: Lines) -> None:
     """Let the chords of one curve vouch for each other. Scores come and go as significances.
 
     Squared significances add, less a cost for the freedom of a bend. A chord gains at most half.
@@ -39,7 +49,7 @@ def add_chain_support(segments: Lines, grid: Grid) -> None:
     own = np.empty(len(segments))
     for index, line in enumerate(segments):
         own[index] = line.score
-    visits, near = new_search(segments)
+    grid, (visits, near) = build_grid(segments), new_search(segments)
     for index, line in enumerate(segments):
         squares, reach = own[index] ** 2, line.width + 2.0
         for side, way in enumerate((-1.0, 1.0)):
