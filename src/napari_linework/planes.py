@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -46,7 +47,7 @@ class Stack:
 
     def indices(self) -> Iterator[tuple[int, ...]]:
         """The leading indices of each plane."""
-        return np.ndindex(self.shape[:-2])
+        return product(*map(range, self.shape[:-2]))
 
     def window(self, index: tuple[int, ...], rows: slice, cols: slice) -> tuple[Any, Any]:
         """The pixels and the mask of a window of one plane, still unread, for `Layout.read`."""

@@ -45,16 +45,15 @@ def survey(plane: Plane, *, brightness_only: bool = False) -> Intensity:
     offset, step, covariance = _sample(pixels, valid, first, spread)
     step = max(step, plane.span / float(_LARGEST), 1e-30)  # the sample may have missed the object
     if channels == 1 or brightness_only:
-        axes, gains = np.full((1, channels), channels**-0.5), np.ones(1)
+        units, mixing = np.array([step], F32), np.array([[1 / (step * channels)] * channels], F32)
     else:
         variances, vectors = np.linalg.eigh(covariance + 1e-9)
         axes = vectors.T[::-1] * math.copysign(1, vectors[:, -1].sum())
-        gains = np.maximum(variances[::-1] / variances[-1], _MAX_COLOUR_GAIN**-2) ** -0.5
-    units = step / gains
-    mixing = axes / (units[:, None] * math.sqrt(channels))
+        steps = step * np.maximum(variances[::-1] / variances[-1], _MAX_COLOUR_GAIN**-2) ** 0.5
+        units, mixing = steps.astype(F32), (axes / (steps[:, None] * channels**0.5)).astype(F32)
     if pixels.dtype != np.float64:
         offset = offset.astype(F32)
-    return Intensity(offset, mixing.astype(F32), units.astype(F32), levels)
+    return Intensity(offset, mixing, units, levels)
 
 
 @kernel

@@ -30,7 +30,8 @@ from napari_linework.spatial import Grid, Indices, build_grid
 from napari_linework.threads import Once
 
 _LEAST_COARSE_SIZE = 4.5
-_SIDE_SENSITIVITY = 4.3  # a side need not pass the false-alarm test by itself
+_SIDE_SCORE = -4.3  # a side need not pass the false-alarm test by itself
+_SIDE_SENSITIVITY = 2.0  # and it may be fainter than a segment
 _SHORTEST_SIDE = 5.0
 _CORNER_TOLERANCE = 12.0
 _ARM_OVERLAP = 0.3
@@ -53,14 +54,15 @@ def pooled(parts: list[Candidates]) -> Candidates:
     return Candidates(*map(np.concatenate, zip(_NONE, *parts, strict=True)))
 
 
-def find_candidates(job: Job, options: RectangleOptions) -> tuple[Candidates, dict[int, Level], Lines]:
-    """The candidates of all levels, the levels by their scale, and the labelled segments."""
+def find_candidates(job: Job, options: RectangleOptions) -> tuple[Candidates, dict[int, Level], Callable[[], Lines]]:
+    """The candidates of all levels, the levels by their scale, and a task that gives the labelled segments."""
     sensitivity = min(options.sensitivity + _SIDE_SENSITIVITY, 5.0)
     eager = replace(
         job,
         options=replace(job.options, sensitivity=sensitivity, min_length=_SHORTEST_SIDE),
         team=job.team.share(0, 0.5),
         level_step=2,
+        leniency=-_SIDE_SCORE - _SIDE_SENSITIVITY,
         keeps_levels=True,
     )
     found = edge_levels(eager)
@@ -69,10 +71,9 @@ def find_candidates(job: Job, options: RectangleOptions) -> tuple[Candidates, di
     labelling: list[Callable[[], Any]] = [search.partners for search in searches]
     bands = [partial(search.bands, *batch) for search in searches for batch in search.batches]
     corners = [partial(search.corners, *batch) for search in searches for batch in search.batches]
-    tasks = [*labelling, *bands, partial(_shown, job, eager, searches), *corners]
-    results = job.team.share(0.5, 0.9).map(lambda task: task(), tasks)[len(labelling) :]
-    segments = results.pop(len(bands))
-    return pooled(results), {search.scale: search.level for search in searches}, segments
+    results = job.team.share(0.5, 0.9).map(lambda task: task(), [*labelling, *bands, *corners])
+    levels = {search.scale: search.level for search in searches}
+    return pooled(results[len(labelling) :]), levels, partial(_shown, job, eager, searches)
 
 
 def examine(rough: Boxes, level: Level, scale: int, skewed: bool, bar: float) -> Candidates:
@@ -92,7 +93,7 @@ class _Search:
         if found.scale == 1:
             self.least = min(options.min_size or LEAST_SIZE, LEAST_SIZE)
         segments = found.segments
-        self.usable = (segments["score"] > -_SIDE_SENSITIVITY) & (2 * segments["half"] > found.scale * _SHORTEST_SIDE)
+        self.usable = (segments["score"] > _SIDE_SCORE) & (2 * segments["half"] > found.scale * _SHORTEST_SIDE)
         self.sides = to_level(pick(segments, self.usable), 1 / found.scale)
         count = -(-len(self.sides) // _BATCH)
         self.batches = list(pairwise(len(self.sides) * n // max(count, 1) for n in range(count + 1)))

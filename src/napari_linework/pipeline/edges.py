@@ -110,7 +110,7 @@ def _tile_segments(
         keep(level, tile, edges, None if depth else planes)
     segments = job.join([job.pieces(edges, EDGES, tile, scale)], EDGES)
     # Refining only ever lowers a score.
-    least_score = _COARSE_MARGIN * (depth > 0 and level is None) - job.options.sensitivity
+    least_score = _COARSE_MARGIN * (depth > 0 and level is None) + job.least_score
     least = least_score, job.options.min_length / scale - _MOST_REFINED
     hairlines = job.method.thorough and depth == 0
     return tile.own(_measured(segments, planes, units, least, tile.seams_in_window, _gap(job), hairlines))

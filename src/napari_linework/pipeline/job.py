@@ -61,6 +61,8 @@ class Job:
     team: Team
     level_step: int = 4
     """How many times coarser each level of the edge pyramid is than the last."""
+    leniency: float = 0.0
+    """By how much a segment that is kept may fail the false-alarm test."""
     keeps_levels: bool = False
     """Whether each level's edge map and planes are kept whole, for the search for rectangles."""
 
@@ -71,6 +73,10 @@ class Job:
     @property
     def shape(self) -> tuple[int, int]:
         return self.plane.pixels.shape[0], self.plane.pixels.shape[1]
+
+    @property
+    def least_score(self) -> float:
+        return -self.options.sensitivity - self.leniency
 
     def pieces(self, edges: EdgeMap, kind: Kind, tile: Tile, scale: int = 1) -> Lines:
         """The method's elementary segments in a window of a level, in the window's pixels."""
@@ -97,7 +103,7 @@ class Job:
 
     def accepted(self, segments: Lines, margin: float = 0.0) -> Lines:
         """The segments that are long enough and pass the false-alarm test by `margin`."""
-        return passing(segments, margin - self.options.sensitivity, self.options.min_length)
+        return passing(segments, margin + self.least_score, self.options.min_length)
 
 
 def without_doubles(segments: Lines, merit: NDArray[np.float32], max_gap: float) -> Lines:

@@ -1,7 +1,9 @@
 """The default search for rectangles: score the candidates, choose among them, and fit those."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +20,9 @@ from napari_linework.rectangles.boxes import copy_box
 from napari_linework.rectangles.fit import fit_boxes
 from napari_linework.rectangles.polish import polish
 from napari_linework.rectangles.score import BIAS, CELL_SUPPORT, RUN_ON, SUPPORT, WEIGHTS, Cues
-from napari_linework.rectangles.selection import choose, grid_cells
+from napari_linework.rectangles.selection import choose
+from napari_linework.rectangles.grids import grid_cells
+from napari_linework.threads import Team
 
 Indices = NDArray[np.intp]
 
@@ -32,12 +36,18 @@ _BATCH = 256
 def search(job: Job, options: RectangleOptions) -> tuple[Found, Lines]:
     """The plane's rectangles, and its segments with their labels."""
     candidates, levels, segments = find_candidates(job, options)
+    tasks: list[Callable[[], Any]] = [partial(_settled, job, options, candidates, levels), segments]
+    found, lines = Team(job.team.workers).map(lambda task: task(), tasks)
+    return found, lines
+
+
+def _settled(job: Job, options: RectangleOptions, candidates: Candidates, levels: dict[int, Level]) -> Found:
     kept, score = select(candidates, options)
     found = Found(candidates.boxes[kept], np.zeros((len(kept), 4)), score)
     fit = partial(refine, found, candidates.scales[kept], levels, options.max_skew > 0)
     batches = [slice(first, first + _BATCH) for first in range(0, len(kept), _BATCH)]
-    job.team.share(0.9, 1).map(fit, batches)
-    return found.take(allowed(found.boxes, options) & np.isfinite(found.score)), segments
+    Team(job.team.workers).map(fit, batches)
+    return found.take(allowed(found.boxes, options) & np.isfinite(found.score))
 
 
 def select(
@@ -72,7 +82,9 @@ def refine(found: Found, scales: Indices, levels: dict[int, Level], skewed: bool
             fitted = before.copy()
             sides, filled = fit_boxes(fitted, level.points, level.noise, _REACH, skewed)
             going[now] = _keep_better(fitted, before, sides, now, support, score)
-            polish(fitted, filled, level.planes, level.units, skewed)
+            last = filled if scale == 1 else filled & ~going[now]
+            if last.any():
+                polish(fitted, last, level.planes, level.units, skewed)
             boxes[now] = fitted * scale + shift
 
 

@@ -13,7 +13,7 @@ from napari_linework.rectangles.scan import COLUMNS, Scans, run_scans, set_scan,
 from napari_linework.spatial import Entries, Grid, Indices, gatherer, new_search
 
 _WIDEST = 48.0
-_LONE_SCORE = -2.0  # a fainter segment proposes only together with another
+_LONE_SCORE = -3.0  # a fainter segment proposes only together with another
 _PARALLEL_SINE = 0.16
 
 
@@ -34,7 +34,7 @@ def find_opposites(segments: Lines, grid: Grid, first: int, stop: int, least: fl
     opposites, merits = np.full((stop - first, 2), -1, np.int32), np.empty(2)
     visits, near = new_search(segments)
     for index, line in enumerate(segments[first:stop]):
-        reach, merits[0], merits[1] = min(5 * line.half, _WIDEST), 0, 0
+        reach, merits[0], merits[1] = min(3.5 * line.half, _WIDEST), 0, 0
         for other in near[: _gather_facing(grid, line, 0.0, 0.0, reach, index, visits, near, 0)]:
             distance = across(line, segments[other].row, segments[other].col)
             merit = _likeness(line, segments[other]) / (1 + abs(distance) / reach)

@@ -21,13 +21,14 @@ STRENGTH, NOISE, LENGTH = range(9, 12)
 COLUMNS = 12
 
 _STEP = 0.75  # short enough that a scan seldom slips between an edge's pixels
-_BINS = 255
+_BEFORE, _BEYOND = 96.0, 24.0  # how far from the expected distance a scan may go
+_BINS = int((_BEFORE + _BEYOND) / _STEP)
 _BLUR = 2  # bins
 _TURN = 20
 _SAMPLES = 6
 _AT_ONCE = 4  # bins whose points are fetched together
 _LEAST_SUPPORT = 0.4
-_APART = 2.5  # a second side must be this far from the best
+_RIVAL, _APART = 0.7, 2.5  # a second side must be this good beside the best, and this far from it
 
 
 @helper
@@ -42,11 +43,12 @@ def set_scan(
 ) -> None:
     """Fill a row. `distances` are the nearest, the expected and the farthest."""
     start, expected, farthest = distances
+    farthest = min(farthest, expected + _BEYOND)
     scan[ROW], scan[COL] = origin
     scan[SPAN_ROW], scan[SPAN_COL] = span
     scan[WAY_ROW], scan[WAY_COL] = way
-    scan[NEAREST] = max(start, min(farthest - _BINS * _STEP, expected - _BINS * _STEP / 2))
-    scan[EXPECTED], scan[FARTHEST] = expected, min(farthest, scan[NEAREST] + _BINS * _STEP)
+    scan[NEAREST] = max(start, expected - _BEFORE)
+    scan[EXPECTED], scan[FARTHEST] = expected, farthest
     scan[STRENGTH], scan[NOISE] = strength, noise
 
 
@@ -114,7 +116,7 @@ def _slide(scans: Scans, at: Lanes, points: NDArray[np.int32], orders: Orders) -
         second_merit = max(second_merit, min(merit, best_merit))
         best, best_merit = where(wins, distance, best), max(merit, best_merit)
         before, peak = peak, after
-    distinct = (second_merit > 0.8 * best_merit) & (abs(second - best) > _APART)
+    distinct = (second_merit > _RIVAL * best_merit) & (abs(second - best) > _APART)
     return best, where(distinct, second, -1.0)
 
 

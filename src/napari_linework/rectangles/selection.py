@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
+from napari_linework.compiled import helper, kernel, subkernel
 from napari_linework.lines import LINE, Line, Lines, across, along, cosine, shadow, sine
 from napari_linework.rectangles.boxes import Box, Boxes, area_of, set_side, shared_area, side_length
-from napari_linework.spatial import Grid, build_grid, gather, new_search
+from napari_linework.spatial import build_grid, gather, new_search
 
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
@@ -26,23 +26,11 @@ def choose(
     """
     order = np.lexsort((-merit, ~cells))
     boxes = boxes[order]
-    axes = _axes(boxes)
-    flags = sure[order], cells[order], framed[order]
-    return order[_choose(boxes, axes, build_grid(axes), *flags)]
+    return order[_choose(boxes, sure[order], cells[order], framed[order])]
 
 
-def grid_cells(boxes: Boxes) -> Flags:
-    """Which of these well-supported boxes are cells of a grid.
-
-    A cell is divided by no other box, and has a cell of its own height beside it and one of its own
-    width above or below, which may be offset as bricks are.
-    """
-    axes = _axes(boxes)
-    return _grid_cells(boxes, axes, build_grid(axes))
-
-
-@kernel
-def _axes(boxes: Boxes) -> Lines:
+@subkernel
+def axes_of(boxes: Boxes) -> Lines:
     """The long axis of each box, with the box's width."""
     axes = np.empty(len(boxes), LINE)
     for index in range(len(boxes)):
@@ -55,7 +43,7 @@ def _axes(boxes: Boxes) -> Lines:
 
 
 @helper
-def _extent(line: Line, other: Line) -> tuple[float, float]:
+def extent(line: Line, other: Line) -> tuple[float, float]:
     """Half the size of the box around `other`, along and across `line`."""
     forward, sideways = abs(cosine(line, other)), abs(sine(line, other))
     return (
@@ -66,12 +54,12 @@ def _extent(line: Line, other: Line) -> tuple[float, float]:
 
 @kernel
 def _choose(
-    boxes: Boxes, axes: Lines, grid: Grid, sure: Flags, cells: Flags, framed: Flags
+    boxes: Boxes, sure: Flags, cells: Flags, framed: Flags
 ) -> Flags:
     """A box finds those whose axes come near its own, which are all that it overlaps unless they
     are far wider. So a box that is taken strikes out later ones, and is also checked by them."""
-    free = np.ones(len(boxes), np.bool_)
-    visits, near = new_search(axes)
+    free, axes = np.ones(len(boxes), np.bool_), axes_of(boxes)
+    grid, (visits, near) = build_grid(axes), new_search(axes)
     scratch, sides = np.empty((2, 16, 2)), np.empty(2, LINE)
     for index, line in enumerate(axes):
         if not free[index]:
@@ -84,7 +72,7 @@ def _choose(
                     free[index] and free[other] and other != index and (other > index) == striking
                 ):
                     continue
-                length, width = _extent(line, axes[other])
+                length, width = extent(line, axes[other])
                 if abs(along(line, axes[other].row, axes[other].col)) > line.half + length:
                     continue
                 if abs(across(line, axes[other].row, axes[other].col)) > line.width / 2 + width:
@@ -115,7 +103,7 @@ def _cell_beside(axes: Lines, cells: Flags, near: NDArray[np.int32], index: int)
     line = axes[index]
     for other in near:
         if cells[other]:
-            length, width = _extent(line, axes[other])
+            length, width = extent(line, axes[other])
             ahead = abs(along(line, axes[other].row, axes[other].col)) - line.half
             aside = abs(across(line, axes[other].row, axes[other].col)) - line.width / 2
             if max(ahead, aside) > 0 and ahead < 1.3 * length and aside < 1.3 * width:
@@ -141,46 +129,6 @@ def _share_a_side(first: Box, second: Box, sides: Lines) -> bool:
             if cosine(line, other) > 0.98 and shared > shorter and apart < 4 + 0.04 * shorter:
                 return True
     return False
-
-
-@kernel
-def _grid_cells(boxes: Boxes, axes: Lines, grid: Grid) -> Flags:
-    whole, cells = np.ones(len(boxes), np.bool_), np.zeros(len(boxes), np.bool_)
-    visits, near = new_search(axes)
-    for sweep in range(2):
-        for index, line in enumerate(axes):
-            if not whole[index]:
-                continue
-            visit, slack = sweep * len(axes) + index, 2.5 + 0.04 * line.width
-            margin = (1.5 * line.width if sweep else min(line.width / 2, 2 * _CELL)) + _CELL
-            in_row = in_column = False
-            for other in near[
-                : gather(grid, line, -line.half, line.half, margin, visit, visits, near, 0)
-            ]:
-                rival = axes[other]
-                if abs(cosine(line, rival) * sine(line, rival)) > 0.06:
-                    continue
-                length, width = _extent(line, rival)
-                ahead = abs(along(line, rival.row, rival.col))
-                aside = abs(across(line, rival.row, rival.col))
-                same_row = aside + abs(width - line.width / 2) < slack
-                same_column = ahead + abs(length - line.half) < slack
-                if sweep == 0:
-                    within = (
-                        ahead + length < line.half + slack
-                        and aside + width < line.width / 2 + slack
-                    )
-                    smaller = length * width < 0.3 * line.half * line.width
-                    if within and smaller and (same_row or same_column):
-                        whole[index] = False
-                        break
-                elif whole[other]:
-                    wall = slack + 0.2 * line.width
-                    in_row |= same_row and abs(ahead - length - line.half) < wall
-                    staggered = abs(length - line.half) < slack and ahead < line.half + slack
-                    in_column |= staggered and abs(aside - width - line.width / 2) < wall
-            cells[index] = in_row and in_column
-    return cells
 
 
 @kernel
