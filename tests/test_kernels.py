@@ -16,7 +16,7 @@ from napari_linework.lines import LINE, endpoints
 from napari_linework.rectangles.mrf import label_sides
 from napari_linework.rectangles.neighbours import find_neighbours
 from napari_linework.rectangles.selection import overlaps
-from napari_linework.segments.modes import find_modes
+from napari_linework.segments import modes as mean_shift
 from napari_linework.spatial import build_grid, gather
 
 RNGS = st.integers(0, 2**32 - 1).map(np.random.default_rng)
@@ -87,9 +87,7 @@ def test_the_grid_misses_no_near_end(rng):
     lines = as_lines(starts + rng.normal(0, 30, (200, 2, 2)))
     ends = endpoints(lines)
     distances = shapely.distance(shapely.linestrings(ends[0]), shapely.multipoints(ends))
-    assert set(np.flatnonzero(distances < 12)) <= set(
-        near_first(build_grid(lines), lines, 12.0)
-    )
+    assert set(np.flatnonzero(distances < 12)) <= set(near_first(build_grid(lines), lines, 12.0))
 
 
 @given(RNGS)
@@ -119,7 +117,9 @@ def test_modes_mind_neither_the_seam_nor_the_origin(rng, angle, origin):
     places = ((along + 1j * across) * np.exp(1j * np.radians(angle))).reshape(20, 2)
     ends = origin + np.stack([places.imag, places.real], -1)
     ends[::3] = ends[::3, ::-1]
-    modes, members, starts = find_modes(as_lines(ends), 16.0)
+    modes, members, starts = numba.njit(lambda votes, reach: mean_shift.find_modes(votes, reach))(
+        as_lines(ends), 16.0
+    )
     assert sorted(sorted(part) for part in np.split(members, starts[1:-1])) == [
         list(range(10)),
         list(range(10, 20)),

@@ -20,7 +20,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework.compiled import F32, I32, helper
-from napari_linework.lanes import LANES, Lanes, as_float, as_int, bits_of, from_bits, load, store, where
+from napari_linework.lanes import (
+    LANES,
+    Lanes,
+    as_float,
+    as_int,
+    bits_of,
+    from_bits,
+    load,
+    store,
+    where,
+)
 
 Row = NDArray[np.float32]
 Orders = NDArray[np.int32]

@@ -9,11 +9,11 @@ from napari_linework.detect import rectangles_of, segments_of
 from napari_linework.geometry import Floats, cross, lengths, squared_up
 from napari_linework.lines import Lines, no_lines
 from napari_linework.options import RectangleOptions, SegmentOptions
+from napari_linework.pipeline.candidates import examine, find_candidates, pooled
 from napari_linework.pipeline.found import NOTHING, Found
 from napari_linework.pipeline.job import Job
 from napari_linework.pipeline.plane import Shapes, detect_in
 from napari_linework.pipeline.search import refine
-from napari_linework.pipeline.candidates import examine, find_candidates, pooled
 from napari_linework.planes import Plane
 from napari_linework.rectangles.fit import fit_boxes
 from napari_linework.rectangles.score import BIAS, RUN_ON, WEIGHTS

@@ -2,10 +2,12 @@
 
 import itertools
 import math
+import operator
 import os
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Generic, TypeVar
@@ -68,6 +70,10 @@ class Team:
         if self.progress is not None:
             self.progress(self.start + done * (self.stop - self.start))
 
+    def run(self, tasks: Sequence[Callable[[], Any]]) -> list[Any]:
+        """The results of tasks. They start in order, so one may wait for those before it."""
+        return self.map(operator.call, tasks)
+
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Apply `work` to each item, in order. The calling thread works too, and alone reports."""
         results: list[Any] = [None] * len(items)
@@ -100,11 +106,26 @@ class Once(Generic[Result]):
     """A result that several tasks need. The first to ask works it out, and the others wait."""
 
     def __init__(self, work: Callable[[], Result]) -> None:
-        self._work, self._lock = cache(work), threading.Lock()
+        self._work, self._claim = work, threading.Lock()
+        self._done: Future[None] = Future()
 
     def __call__(self) -> Result:
-        with self._lock:
-            return self._work()
+        if self._claim.acquire(blocking=False):
+            with fulfilling(self._done):
+                self._result = self._work()
+        self._done.result()
+        return self._result
+
+
+@contextmanager
+def fulfilling(future: Future[None]) -> Iterator[None]:
+    """Let those who wait for the future go on after the block, or get its error."""
+    try:
+        yield
+    except BaseException as error:
+        future.set_exception(error)
+        raise
+    future.set_result(None)
 
 
 _scratch = threading.local()

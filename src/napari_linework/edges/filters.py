@@ -44,7 +44,11 @@ def _clamp(above: Row, middle: Row, below: Row, out: Row) -> None:
 
 @kernel
 def shrink(
-    planes: Planes, factor: int, origin: tuple[int, int], part: tuple[int, int, int, int], out: Planes
+    planes: Planes,
+    factor: int,
+    origin: tuple[int, int],
+    part: tuple[int, int, int, int],
+    out: Planes,
 ) -> None:
     """Fill a part of a coarser level with the means of squares of 2 or 4 pixels a side.
 

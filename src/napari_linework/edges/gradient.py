@@ -49,7 +49,13 @@ def _stream(planes: Planes, quantum: float, points: NDArray[np.int32]) -> NDArra
                 _gray_row(smooth, derived, width, d_rows[slot], d_cols[slot], magnitude[1:])
             else:
                 _colour_row(
-                    smooth, derived, width, d_rows[slot], d_cols[slot], magnitude[1:], signless[slot]
+                    smooth,
+                    derived,
+                    width,
+                    d_rows[slot],
+                    d_cols[slot],
+                    magnitude[1:],
+                    signless[slot],
                 )
             magnitude[0], magnitude[width + 1] = magnitude[1], magnitude[width]
         row = ahead - 1

@@ -208,7 +208,9 @@ def _mix(split: Planes, weights: NDArray[np.float32], out: NDArray[np.float32]) 
         a, b, c = split[first], split[first + 1], split[first + 2]
         u, v, w = weights[first], weights[first + 1], weights[first + 2]
         for col in range(len(out)):
-            out[col] = _limited(u * a[col] + v * b[col] + w * c[col] + (out[col] if first else F32(0)))
+            out[col] = _limited(
+                u * a[col] + v * b[col] + w * c[col] + (out[col] if first else F32(0))
+            )
     for channel in range(threes, len(weights)):
         source, weight = split[channel], weights[channel]
         for col in range(len(out)):

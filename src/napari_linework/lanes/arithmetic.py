@@ -52,7 +52,9 @@ def _define(function: Any, arity: int, emitters: dict[Any, Emit], result: Any = 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         working = working_type(signature.args)
         pairs = zip(values, signature.args, strict=True)
-        return emitters[working](builder, *(context.cast(builder, *pair, working) for pair in pairs))
+        return emitters[working](
+            builder, *(context.cast(builder, *pair, working) for pair in pairs)
+        )
 
     if arity == 1:
         type_callable(function)(lambda context: lambda value: result_type(value))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +35,7 @@ _SIDE_SENSITIVITY = 2.0  # and it may be fainter than a segment
 _SHORTEST_SIDE = 5.0
 _CORNER_TOLERANCE = 12.0
 _ARM_OVERLAP = 0.3
-_BATCH = 768
+_BATCH = 512
 
 
 class Candidates(NamedTuple):
@@ -54,8 +54,11 @@ def pooled(parts: list[Candidates]) -> Candidates:
     return Candidates(*map(np.concatenate, zip(_NONE, *parts, strict=True)))
 
 
-def find_candidates(job: Job, options: RectangleOptions) -> tuple[Candidates, dict[int, Level], Callable[[], Lines]]:
-    """The candidates of all levels, the levels by their scale, and a task that gives the labelled segments."""
+def find_candidates(
+    job: Job, options: RectangleOptions
+) -> tuple[Candidates, dict[int, Level], Callable[[], Lines]]:
+    """The candidates of all levels, the levels by their scale, and a task that gives the labelled
+    segments."""
     sensitivity = min(options.sensitivity + _SIDE_SENSITIVITY, 5.0)
     eager = replace(
         job,
@@ -68,10 +71,10 @@ def find_candidates(job: Job, options: RectangleOptions) -> tuple[Candidates, di
     found = edge_levels(eager)
     searches = [_Search(level, options) for level in found]
     # Labelling starts first and what needs the labels comes last, so that no thread waits long.
-    labelling: list[Callable[[], Any]] = [search.partners for search in searches]
+    labelling = [search.partners for search in searches]
     bands = [partial(search.bands, *batch) for search in searches for batch in search.batches]
     corners = [partial(search.corners, *batch) for search in searches for batch in search.batches]
-    results = job.team.share(0.5, 0.9).map(lambda task: task(), [*labelling, *bands, *corners])
+    results = job.team.share(0.5, 0.9).run([*labelling, *bands, *corners])
     levels = {search.scale: search.level for search in searches}
     return pooled(results[len(labelling) :]), levels, partial(_shown, job, eager, searches)
 
@@ -93,10 +96,14 @@ class _Search:
         if found.scale == 1:
             self.least = min(options.min_size or LEAST_SIZE, LEAST_SIZE)
         segments = found.segments
-        self.usable = (segments["score"] > _SIDE_SCORE) & (2 * segments["half"] > found.scale * _SHORTEST_SIDE)
+        self.usable = (segments["score"] > _SIDE_SCORE) & (
+            2 * segments["half"] > found.scale * _SHORTEST_SIDE
+        )
         self.sides = to_level(pick(segments, self.usable), 1 / found.scale)
         count = -(-len(self.sides) // _BATCH)
-        self.batches = list(pairwise(len(self.sides) * n // max(count, 1) for n in range(count + 1)))
+        self.batches = list(
+            pairwise(len(self.sides) * n // max(count, 1) for n in range(count + 1))
+        )
         self.grid = Once(partial(build_grid, self.sides))
         self.partners = Once(partial(_label, self.sides, self.grid, self.least, options.max_skew))
 
@@ -109,7 +116,9 @@ class _Search:
     def corners(self, first: int, stop: int) -> Candidates:
         skewed, points = self.options.max_skew > 0, self.level.points
         return self._examined(
-            boxes_from_corners(self.sides, self.partners(), (first, stop), points, self.least, skewed)
+            boxes_from_corners(
+                self.sides, self.partners(), (first, stop), points, self.least, skewed
+            )
         )
 
     def labelled(self) -> LevelSegments:
@@ -124,7 +133,9 @@ class _Search:
 
 def _label(sides: Lines, grid: Once[Grid], least: float, max_skew: float) -> Indices:
     """Label the sides with the MRF, and return their partners at corners."""
-    graph = find_neighbours(sides, grid(), _CORNER_TOLERANCE + max_skew, (least, np.inf), _ARM_OVERLAP)
+    graph = find_neighbours(
+        sides, grid(), _CORNER_TOLERANCE + max_skew, (least, np.inf), _ARM_OVERLAP
+    )
     label_sides(sides, *graph)
     return graph.partners
 

@@ -1,6 +1,8 @@
 """Segments along the edges of an image."""
 
 from concurrent.futures import Future
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +22,7 @@ from napari_linework.segments.doubles import join_hairlines, settle_levels
 from napari_linework.segments.edge_ends import refine_edges
 from napari_linework.segments.seams import Bounds, worth_keeping
 from napari_linework.segments.significance import score_edges
+from napari_linework.threads import Once, fulfilling
 
 _SMALLEST_LEVEL = 12
 _COARSEST = 16
@@ -52,9 +55,15 @@ def edge_levels(job: Job) -> list[LevelSegments]:
     if intensity.levels == 2 or job.options.labels:
         return [find_drawn(job, intensity)]
     layers = _pyramid(job, intensity)
-    tasks = [(depth, number) for depth, layer in enumerate(layers) for number in range(len(layer.tiles))]
-    parts = iter(job.team.share(0, 0.9).map(lambda task: _tile_segments(job, intensity, layers, *task), tasks))
-    return [_stitched(job, layer, [next(parts) for _ in layer.tiles]) for layer in layers]
+    tiles = [
+        [
+            Once(partial(_tile_segments, job, intensity, layers, depth, number))
+            for number in range(len(layer.tiles))
+        ]
+        for depth, layer in enumerate(layers)
+    ]
+    stitches = [partial(_stitched, job, *level) for level in zip(layers, tiles, strict=True)]
+    return job.team.share(0, 0.9).run([*chain(*tiles), *stitches])[-len(layers) :]
 
 
 def merge_levels(job: Job, levels: list[LevelSegments]) -> Lines:
@@ -70,11 +79,15 @@ def merge_levels(job: Job, levels: list[LevelSegments]) -> Lines:
 def _pyramid(job: Job, intensity: Intensity) -> list[_Layer]:
     layers: list[_Layer] = []
     scale, shape, units = 1, job.shape, intensity.units
-    while not layers or (job.method.thorough and scale <= _COARSEST and min(shape) >= _SMALLEST_LEVEL):
+    while not layers or (
+        job.method.thorough and scale <= _COARSEST and min(shape) >= _SMALLEST_LEVEL
+    ):
         tiles = cut(shape, TILE, HALO)
         planes = np.empty((len(units), *shape), np.float32) if layers or job.keeps_levels else None
         level = empty_level(planes, units) if job.keeps_levels and planes is not None else None
-        layers.append(_Layer(scale, tiles, planes if layers else None, level, [Future() for _ in tiles]))
+        layers.append(
+            _Layer(scale, tiles, planes if layers else None, level, [Future() for _ in tiles])
+        )
         scale *= job.level_step
         shape = job.shape[0] // scale, job.shape[1] // scale
     return layers
@@ -99,12 +112,8 @@ def _tile_segments(
 ) -> Lines:
     scale, tiles, _, level, shrunk = layers[depth]
     tile, units = tiles[number], intensity.units
-    try:
+    with fulfilling(shrunk[number]):
         planes = _window(job, intensity, layers, depth, tile)
-    except BaseException as error:
-        shrunk[number].set_exception(error)
-        raise
-    shrunk[number].set_result(None)
     edges = gradient_edges(planes, float(units[0]) / float(units[-1]))
     if level is not None:
         keep(level, tile, edges, None if depth else planes)
@@ -113,7 +122,9 @@ def _tile_segments(
     least_score = _COARSE_MARGIN * (depth > 0 and level is None) + job.least_score
     least = least_score, job.options.min_length / scale - _MOST_REFINED
     hairlines = job.method.thorough and depth == 0
-    return tile.own(_measured(segments, planes, units, least, tile.seams_in_window, _gap(job), hairlines))
+    return tile.own(
+        _measured(segments, planes, units, least, tile.seams_in_window, _gap(job), hairlines)
+    )
 
 
 @kernel
@@ -133,8 +144,8 @@ def _measured(
     return join_hairlines(segments) if hairlines else segments
 
 
-def _stitched(job: Job, layer: _Layer, parts: list[Lines]) -> LevelSegments:
-    segments = stitch(layer.tiles, parts, _gap(job))
+def _stitched(job: Job, layer: _Layer, tiles: list[Once[Lines]]) -> LevelSegments:
+    segments = stitch(layer.tiles, [tile() for tile in tiles], _gap(job))
     if len(segments):
         segments = job.clip(segments, EDGES, layer.scale)
         score_edges(segments)

@@ -97,7 +97,8 @@ class Job:
         return self.method.gap(kind, self.options)
 
     def clip(self, segments: Lines, kind: Kind, scale: int = 1) -> Lines:
-        """Bring a level's segments to the image's pixels, and cut them to the image and the mask."""
+        """Bring a level's segments to the image's pixels, and cut them to the image and the
+        mask."""
         box = -0.5, self.shape[0] - 0.5, -0.5, self.shape[1] - 0.5
         return clip_to_mask(to_level(segments, scale, box), self.plane.wanted, self.gap(kind))
 

@@ -18,7 +18,6 @@ from napari_linework.segments.modes import set_neighbour_bandwidths
 from napari_linework.segments.random_windows import random_window_votes
 
 
-
 class Kind(NamedTuple):
     """What suits one kind of edge point."""
 

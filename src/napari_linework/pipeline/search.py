@@ -1,9 +1,7 @@
 """The default search for rectangles: score the candidates, choose among them, and fit those."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +16,10 @@ from napari_linework.pipeline.found import Found, allowed
 from napari_linework.pipeline.job import Job
 from napari_linework.rectangles.boxes import copy_box
 from napari_linework.rectangles.fit import fit_boxes
+from napari_linework.rectangles.grids import grid_cells
 from napari_linework.rectangles.polish import polish
 from napari_linework.rectangles.score import BIAS, CELL_SUPPORT, RUN_ON, SUPPORT, WEIGHTS, Cues
 from napari_linework.rectangles.selection import choose
-from napari_linework.rectangles.grids import grid_cells
 from napari_linework.threads import Team
 
 Indices = NDArray[np.intp]
@@ -36,12 +34,14 @@ _BATCH = 256
 def search(job: Job, options: RectangleOptions) -> tuple[Found, Lines]:
     """The plane's rectangles, and its segments with their labels."""
     candidates, levels, segments = find_candidates(job, options)
-    tasks: list[Callable[[], Any]] = [partial(_settled, job, options, candidates, levels), segments]
-    found, lines = Team(job.team.workers).map(lambda task: task(), tasks)
+    settled = partial(_settled, job, options, candidates, levels)
+    found, lines = job.team.share(0.9, 1).run([settled, segments])
     return found, lines
 
 
-def _settled(job: Job, options: RectangleOptions, candidates: Candidates, levels: dict[int, Level]) -> Found:
+def _settled(
+    job: Job, options: RectangleOptions, candidates: Candidates, levels: dict[int, Level]
+) -> Found:
     kept, score = select(candidates, options)
     found = Found(candidates.boxes[kept], np.zeros((len(kept), 4)), score)
     fit = partial(refine, found, candidates.scales[kept], levels, options.max_skew > 0)
@@ -65,12 +65,16 @@ def select(
     if options.max_size or options.max_skew:
         kept = kept[allowed(boxes[kept], replace(options, min_size=3, max_aspect=None), _SLACK)]
     sure = score[kept] > _SURE
-    framed = sure & (table[kept, RUN_ON] < _FRAMED_RUN_ON) & (table[kept, SUPPORT] > _FRAMED_SUPPORT)
+    framed = (
+        sure & (table[kept, RUN_ON] < _FRAMED_RUN_ON) & (table[kept, SUPPORT] > _FRAMED_SUPPORT)
+    )
     kept = kept[choose(boxes[kept], score[kept], sure, cells[kept], framed)]
     return kept, score[kept]
 
 
-def refine(found: Found, scales: Indices, levels: dict[int, Level], skewed: bool, batch: slice) -> None:
+def refine(
+    found: Found, scales: Indices, levels: dict[int, Level], skewed: bool, batch: slice
+) -> None:
     """Fit some boxes in place: at their own level, then at finer ones while those support them."""
     (boxes, support, score), scales = found.take(batch), scales[batch]
     going = np.ones(len(scales), bool)

@@ -83,6 +83,7 @@ def stitch(tiles: Sequence[Tile], parts: Sequence[Lines], max_gap: float) -> Lin
 
 
 def to_level(lines: Lines, factor: float, box: Bounds = _EVERYWHERE) -> Lines:
-    """Move lines, in place, to a grid with `factor` times as many pixels a side; cut them to `box`."""
+    """Move lines, in place, to a grid with `factor` times as many pixels a side; cut them to
+    `box`."""
     shift = (factor - 1) / 2
     return place(lines, shift, shift, float(factor), box)

@@ -7,7 +7,18 @@ from numpy.typing import NDArray
 
 from napari_linework.compiled import helper, kernel, routine
 from napari_linework.lanes import Lanes, where
-from napari_linework.lines import LINE, Line, Lines, across, along, cosine, point_at, shadow, sine, tilt
+from napari_linework.lines import (
+    LINE,
+    Line,
+    Lines,
+    across,
+    along,
+    cosine,
+    point_at,
+    shadow,
+    sine,
+    tilt,
+)
 from napari_linework.rectangles.boxes import Boxes, unit
 from napari_linework.rectangles.scan import COLUMNS, Scans, run_scans, set_scan, set_swept_box
 from napari_linework.spatial import Entries, Grid, Indices, gatherer, new_search
@@ -90,7 +101,9 @@ def _lone_scans(segments: Lines, opposites: Indices, least: float) -> Scans:
 
 
 @kernel
-def _end_scans(segments: Lines, opposites: Indices, first: int, widths: NDArray[np.float32]) -> Scans:
+def _end_scans(
+    segments: Lines, opposites: Indices, first: int, widths: NDArray[np.float32]
+) -> Scans:
     """Two scans a band: forwards, then backwards."""
     scans, twin = np.empty((2 * opposites.size, COLUMNS), np.float32), np.empty(1, LINE)
     count = lone = 0

@@ -1,4 +1,5 @@
-"""Rough boxes from a corner: look for the side at one arm's far end, then for the one that closes."""
+"""Rough boxes from a corner: look for the side at one arm's far end, then for the one that
+closes."""
 
 import math
 
@@ -66,7 +67,8 @@ def _worth_trying(segments: Lines, partners: NDArray[np.int32], arm: int, rail: 
 def _open(
     rail: Line, arm: Line, way: float, least: float, skewed: bool, scan: NDArray[np.float32]
 ) -> bool:
-    """`arm` ends on `rail`. Slide the rail's part to one side up the arm, if there is such a part."""
+    """`arm` ends on `rail`. Slide the rail's part to one side up the arm, if there is such a
+    part."""
     meeting = meeting_point(rail, arm)
     length = rail.half - way * meeting
     if length < max(least, 0.3 * min(rail.half, arm.half)):

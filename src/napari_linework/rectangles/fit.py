@@ -8,19 +8,29 @@ from numpy.typing import NDArray
 from napari_linework.compiled import helper, kernel, routine
 from napari_linework.edge_map import (
     TURN,
-    faces,
-    heading_of,
-    is_signless,
-    noise_cell,
     Orders,
     ask,
     delivered,
+    faces,
     fetch,
+    heading_of,
+    is_signless,
+    noise_cell,
     position_of,
     strength_of,
     weakest_point,
 )
-from napari_linework.lanes import FLOATS, LANES, Lanes, as_int, highest, nearest, repeated, take, where
+from napari_linework.lanes import (
+    FLOATS,
+    LANES,
+    Lanes,
+    as_int,
+    highest,
+    nearest,
+    repeated,
+    take,
+    where,
+)
 from napari_linework.lines import (
     SIXTEEN_LINES,
     Line,
@@ -90,8 +100,11 @@ def fit_boxes(
 
 
 @helper
-def _centre_on_stroke(box: Box, points: Points, sides: Lines, twins: Lines, trace: Trace, orders: Orders) -> Lanes:
-    """Where three sides have a like edge of the other polarity close by, move them halfway to it."""
+def _centre_on_stroke(
+    box: Box, points: Points, sides: Lines, twins: Lines, trace: Trace, orders: Orders
+) -> Lanes:
+    """Where three sides have a like edge of the other polarity close by, move them halfway to
+    it."""
     reach, found = min(_THICKEST_STROKE + 0.01 * width_of(box), 0.3 * width_of(box)), 0
     for side, line in enumerate(sides):
         twins[side] = line
@@ -109,7 +122,13 @@ def _centre_on_stroke(box: Box, points: Points, sides: Lines, twins: Lines, trac
 
 @routine
 def fit_sides(
-    box: Box, points: Points, noise: NDArray[np.float32], reach: float, sides: Lines, trace: Trace, orders: Orders
+    box: Box,
+    points: Points,
+    noise: NDArray[np.float32],
+    reach: float,
+    sides: Lines,
+    trace: Trace,
+    orders: Orders,
 ) -> None:
     """Move each side onto the edge beside it, from as many samples as `trace` holds.
 

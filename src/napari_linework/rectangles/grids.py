@@ -36,7 +36,9 @@ def grid_cells(boxes: Boxes) -> Flags:
     whole, cells = np.empty(len(boxes), np.bool_), np.zeros(len(boxes), np.bool_)
     grid, (visits, near) = build_grid(axes), new_search(axes)
     for index, line in enumerate(axes):
-        found = _gather_aligned(grid, line, -line.half, line.half, line.width / 2, index, visits, near, 0)
+        found = _gather_aligned(
+            grid, line, -line.half, line.half, line.width / 2, index, visits, near, 0
+        )
         whole[index] = not _is_divided(line, axes, near[:found])
     for index, line in enumerate(axes):
         if whole[index]:

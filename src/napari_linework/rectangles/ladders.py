@@ -1,4 +1,5 @@
-"""Rough boxes from the rungs of a ladder. A grid's lines cross without ending, so have no corners."""
+"""Rough boxes from the rungs of a ladder. A grid's lines cross without ending, so have no
+corners."""
 
 import numpy as np
 

@@ -7,7 +7,17 @@ from numpy.typing import NDArray
 
 from napari_linework.compiled import helper, kernel
 from napari_linework.edge_map import Orders, ask, delivered, faces, fetch, heading_of, strength_of
-from napari_linework.lanes import FLOATS, LANES, Lanes, lane_bits, lane_numbers, lowest_bit, nearest, repeated, where
+from napari_linework.lanes import (
+    FLOATS,
+    LANES,
+    Lanes,
+    lane_bits,
+    lane_numbers,
+    lowest_bit,
+    nearest,
+    repeated,
+    where,
+)
 from napari_linework.lines import SIXTEEN_LINES, Lines, point_at
 from napari_linework.rectangles.boxes import (
     Box,
@@ -41,8 +51,7 @@ _LEAST_SIDE, _LEAST_SUPPORT, _MOST_TURN = 0.2, 0.4, 0.16
 _UNEVEN = 0.35  # of the sides' mean strength
 _RUN_ON_TURN = 14
 _ASIDES = -0.8, 0.0, 0.8
-_RUN_ON_TO_COME = 1.3  # the planes will add at least this share to the run-on of the points
-_DOUBT = 0.0  # how much the cues still to come may add to a score
+_TO_COME = 1.6  # the cues still to come cost at least this many times the points' run-on
 
 
 @kernel
@@ -83,8 +92,8 @@ def examine_outlines(
         cues[SIZE] = math.log(min(width * scale, LARGE))
         cues[COARSE] = max(math.log2(scale) - 1, 0.0) * max(1 - width / 32, 0.0)
         cues[RUN_ON] = _points_beyond(box, sides, points, orders) / 2
-        run_on = where(cues[SUPPORT] > CELL_SUPPORT, -1.0, _RUN_ON_TO_COME) * cues[RUN_ON]
-        bits = lane_bits(hopeful & (weigh(cues) + WEIGHTS.run_on * run_on > bar - _DOUBT))
+        run_on = where(cues[SUPPORT] > CELL_SUPPORT, -1.0, _TO_COME) * cues[RUN_ON]
+        bits = lane_bits(hopeful & (weigh(cues) + WEIGHTS.run_on * run_on > bar))
         while bits:
             lane, bits = lowest_bit(bits), bits & (bits - 1)
             copy_lane(box, lane, boxes[count])

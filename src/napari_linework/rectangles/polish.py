@@ -24,7 +24,8 @@ from napari_linework.sampling import value_at
 
 Planes = NDArray[np.float32]
 Slopes = NDArray
-"""(parts, 3, planes) lanes: the image's slope across a side, 1 px inside, on it and 1 px outside."""
+"""(parts, 3, planes) lanes: the image's slope across a side, 1 px inside, on it and 1 px
+outside."""
 
 _PARTS = 8
 _SAMPLES = 4

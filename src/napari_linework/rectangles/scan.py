@@ -4,8 +4,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework.compiled import helper, kernel
-from napari_linework.edge_map import Orders, ask, delivered, faces, fetch, heading_of, strength_of, weakest_point
-from napari_linework.lanes import LANES, Lanes, highest, lane_numbers, nearest, repeated, take, where
+from napari_linework.edge_map import (
+    Orders,
+    ask,
+    delivered,
+    faces,
+    fetch,
+    heading_of,
+    strength_of,
+    weakest_point,
+)
+from napari_linework.lanes import (
+    LANES,
+    Lanes,
+    highest,
+    lane_numbers,
+    nearest,
+    repeated,
+    take,
+    where,
+)
 from napari_linework.lines import counting_order
 from napari_linework.rectangles.boxes import Box, Vector, set_box
 
@@ -69,7 +87,10 @@ def run_scans(scans: Scans, points: NDArray[np.int32]) -> NDArray[np.float32]:
         length = scans[index, FARTHEST] - scans[index, NEAREST]
         bins[index] = min(max(int(length / _STEP), 0), _BINS)
     order = counting_order(bins, _BINS + 1)  # with scans of like length together, few lanes idle
-    found, orders = np.empty((len(scans), 2), np.float32), np.empty((_AT_ONCE * _SAMPLES, LANES), np.int32)
+    found, orders = (
+        np.empty((len(scans), 2), np.float32),
+        np.empty((_AT_ONCE * _SAMPLES, LANES), np.int32),
+    )
     for first in range(0, len(scans), LANES):
         best, second = _slide(scans, take(order, first + lane_numbers()) * COLUMNS, points, orders)
         for lane, index in enumerate(order[first : first + LANES]):
@@ -78,7 +99,9 @@ def run_scans(scans: Scans, points: NDArray[np.int32]) -> NDArray[np.float32]:
 
 
 @helper
-def _slide(scans: Scans, at: Lanes, points: NDArray[np.int32], orders: Orders) -> tuple[Lanes, Lanes]:
+def _slide(
+    scans: Scans, at: Lanes, points: NDArray[np.int32], orders: Orders
+) -> tuple[Lanes, Lanes]:
     """The best and the second peak of the blurred votes, for the rows that start `at`."""
     span = take(scans, at + SPAN_ROW), take(scans, at + SPAN_COL)
     way = take(scans, at + WAY_ROW), take(scans, at + WAY_COL)
@@ -98,7 +121,10 @@ def _slide(scans: Scans, at: Lanes, points: NDArray[np.int32], orders: Orders) -
         if step < bins and step % _AT_ONCE == 0:
             for sample in range(_SAMPLES):
                 share = 0.1 + 0.8 * (sample + 0.5) / _SAMPLES
-                y, x = row + share * span[0] + distance * way[0], col + share * span[1] + distance * way[1]
+                y, x = (
+                    row + share * span[0] + distance * way[0],
+                    col + share * span[1] + distance * way[1],
+                )
                 for ahead in range(_AT_ONCE):
                     ask(points, nearest(y), nearest(x), orders, ahead * _SAMPLES + sample)
                     y, x = y + _STEP * way[0], x + _STEP * way[1]

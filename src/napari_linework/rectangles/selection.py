@@ -53,9 +53,7 @@ def extent(line: Line, other: Line) -> tuple[float, float]:
 
 
 @kernel
-def _choose(
-    boxes: Boxes, sure: Flags, cells: Flags, framed: Flags
-) -> Flags:
+def _choose(boxes: Boxes, sure: Flags, cells: Flags, framed: Flags) -> Flags:
     """A box finds those whose axes come near its own, which are all that it overlaps unless they
     are far wider. So a box that is taken strikes out later ones, and is also checked by them."""
     free, axes = np.ones(len(boxes), np.bool_), axes_of(boxes)

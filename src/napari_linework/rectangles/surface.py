@@ -8,7 +8,15 @@ from numpy.typing import NDArray
 from napari_linework.compiled import helper, kernel
 from napari_linework.lanes import FLOATS, LANES, Lanes, lane_numbers, take
 from napari_linework.lines import SIXTEEN_LINES, Lines
-from napari_linework.rectangles.boxes import Box, Boxes, copy_box, point_in, put_in_lanes, set_side, width_of
+from napari_linework.rectangles.boxes import (
+    Box,
+    Boxes,
+    copy_box,
+    point_in,
+    put_in_lanes,
+    set_side,
+    width_of,
+)
 from napari_linework.rectangles.outline import largeness, past_corner
 from napari_linework.rectangles.score import CUES, DISTINCT, HOLLOW, RUN_ON, SHADOW, Floats
 from napari_linework.sampling import bilinear, step_across, value_at
@@ -66,10 +74,10 @@ def _measure_steps(sides: Lines, planes: Planes, steps: Steps) -> None:
     for side, line in enumerate(sides):
         for plane in range(len(planes)):
             total = 0.0
-            for sample in range(6):
-                position = 0.15 * (2 * sample - 5) * line.half
+            for sample in range(4):
+                position = 0.22 * (2 * sample - 3) * line.half
                 total += step_across(line, planes, plane, position, -_ASIDE)
-            steps[side, plane] = total / 6
+            steps[side, plane] = total / 4
 
 
 @helper
@@ -106,9 +114,9 @@ def _distinct(box: Box, sides: Lines, planes: Planes, inside: NDArray, strength:
     difference that a plain step of the sides' strength makes."""
     for plane in range(len(planes)):
         inside[plane] = 0
-        for sample in range(16):
-            row, col = point_in(box, 0.14 + 0.24 * (sample & 3), 0.14 + 0.24 * (sample >> 2))
-            inside[plane] += bilinear(planes, plane, row, col) / 16
+        for sample in range(9):
+            row, col = point_in(box, (sample % 3 + 0.5) / 3, (sample // 3 + 0.5) / 3)
+            inside[plane] += bilinear(planes, plane, row, col) / 9
     least = np.inf
     for line in sides:
         squares = 0.0
@@ -134,9 +142,9 @@ def _steps_beyond(
             for plane in range(len(planes)):
                 step = steps[side, plane]
                 power += step**2
-                for sample in range(3):
+                for sample in (0, 2):
                     beyond = way * past_corner(line.half, sample, width)
-                    remains += step * step_across(line, planes, plane, beyond, -_ASIDE) / 3
+                    remains += step * step_across(line, planes, plane, beyond, -_ASIDE) / 2
             total += min(max(remains / power, 0.0), 1.0)
     return total / 8
 

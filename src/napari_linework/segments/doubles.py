@@ -4,7 +4,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework.compiled import helper, kernel, subkernel
-from napari_linework.lines import LINE, Line, Lines, across, cosine, heaviest_first, set_span, shadow, sine, tilt
+from napari_linework.lines import (
+    LINE,
+    Line,
+    Lines,
+    across,
+    cosine,
+    heaviest_first,
+    set_span,
+    shadow,
+    sine,
+    tilt,
+)
 from napari_linework.spatial import build_grid, gather, gather_in_line, new_search
 
 Flags = NDArray[np.bool_]
@@ -36,7 +47,9 @@ def join_hairlines(segments: Lines) -> Lines:
         if not kept[index] or line.polarity == 0:
             continue
         start, stop, weight, pull = -line.half, line.half, 0.0, 0.0
-        for slot in range(gather_in_line(grid, line, start, stop, _HAIRLINE, turn, visits, near, 0)):
+        for slot in range(
+            gather_in_line(grid, line, start, stop, _HAIRLINE, turn, visits, near, 0)
+        ):
             twin = segments[near[slot]]
             offset = across(line, twin.row, twin.col)
             if (cosine(line, twin) > -0.996) | (abs(offset) > _HAIRLINE) | (twin.polarity == 0):

@@ -7,7 +7,6 @@ from napari_linework.lines import LINE, Line, Lines, set_span, shadow
 from napari_linework.segments.modes import find_modes, fit_line
 from napari_linework.spatial import Indices
 
-
 MODE_REACH = 16.0
 
 

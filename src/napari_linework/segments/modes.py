@@ -58,7 +58,9 @@ def find_modes(votes: Lines, reach: float) -> tuple[Lines, Indices, Indices]:
         inside[0], size, seen = seed, 1, 0
         for _ in range(_MAX_STEPS):
             span = mode.half + reach
-            seen = gather_in_line(grid, mode, -span, span, 1.5 * mode.bandwidth, count, visits, near, seen)
+            seen = gather_in_line(
+                grid, mode, -span, span, 1.5 * mode.bandwidth, count, visits, near, seen
+            )
             before, weight, size = size, mode.votes, 1
             for slot in range(seen):
                 vote = votes[near[slot]]

@@ -92,5 +92,3 @@ def _fit(
         settled = round_ > 0 and abs(line.half - before) < 0.5
     line.votes, line.strength, line.polarity = 2 * line.half, line.contrast, 0
     return 2 * line.half > _LEAST_ASPECT * line.width
-
-

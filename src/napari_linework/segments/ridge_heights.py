@@ -15,9 +15,7 @@ _FIRM_SPAN = 24
 
 
 @helper
-def significance(
-    heights: Row, width: float, typical: float, noise: float, streak: float
-) -> float:
+def significance(heights: Row, width: float, typical: float, noise: float, streak: float) -> float:
     """The mean height over its standard error, which the line's own unevenness adds to.
 
     A row of specks is more uneven than noise explains. So is a fading line, which can still pass on

@@ -79,7 +79,11 @@ def _on_lattice(
             for start in range(0, width, LANES * (1 if steep else spacing)):
                 cols = start + lane_numbers() * (1 if steep else spacing)
                 level = min(take(noise, noise_cell(noise, row, cols)), ceiling)
-                store(limits[steep], start // (1 if steep else spacing), weakest_point(threshold * level))
+                store(
+                    limits[steep],
+                    start // (1 if steep else spacing),
+                    weakest_point(threshold * level),
+                )
         for steep in range(1 + (row % spacing == 0)):
             stride = 1 if steep else spacing
             size = (width + stride - 1) // stride
@@ -89,7 +93,9 @@ def _on_lattice(
                     slots = slot + lane_numbers()
                     point = take(points, row * width + slots * stride)
                     crossing = (runs_along_rows(point) != steep) & (slots < size)
-                    bits |= lane_bits(crossing & (point >= load(limits[steep], slot))) << (slot - first)
+                    bits |= lane_bits(crossing & (point >= load(limits[steep], slot))) << (
+                        slot - first
+                    )
                 while bits:
                     seeds[np.uintp(count)] = row << 16 | (first + lowest_bit(bits)) * stride
                     count, bits = count + 1, bits & (bits - 1)
@@ -106,7 +112,10 @@ def _companions(points: Points, at: Lanes, seed: Lanes, turn: int) -> Lanes:
     for place in (-3, -2, 2, 3):
         alike = False
         for rounding in (0.001, 0.999):  # the two pixels astride the tangent
-            rows, cols = as_int(place * down + (4 + rounding)), as_int(place * right + (4 + rounding))
+            rows, cols = (
+                as_int(place * down + (4 + rounding)),
+                as_int(place * right + (4 + rounding)),
+            )
             point = take(points, at + (rows - 4) * points.shape[1] + cols - 4)
             alike |= (point != 0) & faces(point, seed, turn, is_signless(seed))
         count += alike

@@ -27,7 +27,9 @@ def score_edges(segments: Lines) -> None:
     """Evidence is the supported length, weighted mildly by how far it stands out of the noise."""
     zero, slope = EDGE_EVIDENCE
     for line in segments:
-        line.score = slope * (line.votes / line.scale * (line.strength / line.noise) ** F32(0.4) - zero)
+        line.score = slope * (
+            line.votes / line.scale * (line.strength / line.noise) ** F32(0.4) - zero
+        )
 
 
 @kernel
