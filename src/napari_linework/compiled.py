@@ -1,5 +1,6 @@
 """How kernels are compiled and cached."""
 
+import gc
 import logging
 import zlib
 from collections.abc import Callable
@@ -28,21 +29,27 @@ _FLAGS: dict[str, Any] = {
 
 
 class _CompileNotice(event.Listener):
-    """Says why a first run is slow."""
+    """Says why a first run is slow, and shortens it by pausing the garbage collector."""
 
     active = 0
     """How many of our functions are being compiled now."""
-    _said = False
+    _said = _collecting = False
 
     def on_start(self, happening: Any) -> None:
         if self._is_ours(happening):
+            if not self.active:
+                self._collecting = gc.isenabled()
+                gc.disable()
             self.active += 1
             if not self._said:
                 self._said = True
                 logging.getLogger(__package__).warning(COMPILING)
 
     def on_end(self, happening: Any) -> None:
-        self.active -= self._is_ours(happening)
+        if self._is_ours(happening):
+            self.active -= 1
+            if not self.active and self._collecting:
+                gc.enable()
 
     @staticmethod
     def _is_ours(happening: Any) -> bool:

@@ -16,7 +16,7 @@ from napari_linework.pipeline.plane import Shapes, detect_in
 from napari_linework.pipeline.search import refine
 from napari_linework.planes import Plane
 from napari_linework.rectangles.fit import fit_boxes
-from napari_linework.rectangles.score import BIAS, RUN_ON, WEIGHTS
+from napari_linework.rectangles.score import RUN_ON, WEIGHTS, weighed
 from napari_linework.rectangles.selection import overlaps
 from napari_linework.results import Planes, Rectangles, Segments
 from napari_linework.source import Source, as_source
@@ -129,7 +129,7 @@ def _best_box(plane: Plane, rough: Floats, options: RectangleOptions) -> Found:
         fit_boxes(direct, levels[1].points, levels[1].noise, 3 + 0.15 * width, skewed)
         candidates = pooled([candidates, examine(direct, levels[1], 1, skewed, -np.inf)])
     boxes, table, scales = candidates
-    score, overlap = table @ WEIGHTS + BIAS, overlaps(boxes, rough)
+    score, overlap = weighed(table), overlaps(boxes, rough)
     # The user has said where the shape ends, so sides that run on count for less.
     merit = score - 0.7 * WEIGHTS.run_on * table[:, RUN_ON]
     eligible = np.flatnonzero((overlap > _LEAST_OVERLAP) & (merit > _LEAST_SCORE))

@@ -20,11 +20,12 @@ from napari_linework.pipeline.tiles import to_level
 from napari_linework.rectangles.bands import boxes_from_bands, find_opposites
 from napari_linework.rectangles.boxes import Boxes
 from napari_linework.rectangles.corners import boxes_from_corners
+from napari_linework.rectangles.doubles import without_doubles
 from napari_linework.rectangles.ladders import boxes_from_ladders
 from napari_linework.rectangles.mrf import label_sides
 from napari_linework.rectangles.neighbours import find_neighbours
 from napari_linework.rectangles.outline import examine_outlines
-from napari_linework.rectangles.score import CUES
+from napari_linework.rectangles.score import CUES, weighed
 from napari_linework.rectangles.surface import examine_surfaces
 from napari_linework.spatial import Grid, Indices, build_grid
 from napari_linework.threads import Once
@@ -52,6 +53,12 @@ _NONE = Candidates(np.empty((0, 4, 2)), np.empty((0, CUES)), np.empty(0, np.intp
 
 def pooled(parts: list[Candidates]) -> Candidates:
     return Candidates(*map(np.concatenate, zip(_NONE, *parts, strict=True)))
+
+
+def distinct(candidates: Candidates) -> Candidates:
+    """Without the doubles that different tasks have found."""
+    kept = without_doubles(candidates.boxes, weighed(candidates.cues))
+    return Candidates(*(column.take(kept, 0) for column in candidates))
 
 
 def find_candidates(
@@ -82,6 +89,8 @@ def find_candidates(
 def examine(rough: Boxes, level: Level, scale: int, skewed: bool, bar: float) -> Candidates:
     """Fit rough boxes in a level's pixels, and keep those that have a chance to score `bar`."""
     boxes, cues, strengths = examine_outlines(rough, level.points, level.noise, scale, skewed, bar)
+    kept = without_doubles(boxes, weighed(cues))
+    boxes, cues, strengths = boxes.take(kept, 0), cues.take(kept, 0), strengths.take(kept)
     count = examine_surfaces(boxes, cues, strengths, level.planes, level.units, scale)
     return Candidates(boxes[:count] * scale + (scale - 1) / 2, cues[:count], np.full(count, scale))
 

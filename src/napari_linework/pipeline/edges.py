@@ -22,6 +22,7 @@ from napari_linework.segments.doubles import join_hairlines, settle_levels
 from napari_linework.segments.edge_ends import refine_edges
 from napari_linework.segments.seams import Bounds, worth_keeping
 from napari_linework.segments.significance import score_edges
+from napari_linework.spatial import build_grid
 from napari_linework.threads import Once, fulfilling
 
 _SMALLEST_LEVEL = 12
@@ -72,7 +73,7 @@ def merge_levels(job: Job, levels: list[LevelSegments]) -> Lines:
     for level in levels[1:]:
         coarse = job.accepted(level.segments, _COARSE_MARGIN)
         if len(coarse):
-            segments = settle_levels(segments, coarse, job.level_step)
+            segments = settle_levels(segments, build_grid(segments), coarse, job.level_step)
     return segments
 
 

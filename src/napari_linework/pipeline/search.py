@@ -11,14 +11,14 @@ from napari_linework.edge_map import Level
 from napari_linework.geometry import Floats
 from napari_linework.lines import Lines
 from napari_linework.options import RectangleOptions
-from napari_linework.pipeline.candidates import Candidates, find_candidates
+from napari_linework.pipeline.candidates import Candidates, distinct, find_candidates
 from napari_linework.pipeline.found import Found, allowed
 from napari_linework.pipeline.job import Job
 from napari_linework.rectangles.boxes import copy_box
 from napari_linework.rectangles.fit import fit_boxes
 from napari_linework.rectangles.grids import grid_cells
 from napari_linework.rectangles.polish import polish
-from napari_linework.rectangles.score import BIAS, CELL_SUPPORT, RUN_ON, SUPPORT, WEIGHTS, Cues
+from napari_linework.rectangles.score import BIAS, CELL_SUPPORT, RUN_ON, SUPPORT, WEIGHTS, Cues, weighed
 from napari_linework.rectangles.selection import choose
 from napari_linework.threads import Team
 
@@ -42,6 +42,7 @@ def search(job: Job, options: RectangleOptions) -> tuple[Found, Lines]:
 def _settled(
     job: Job, options: RectangleOptions, candidates: Candidates, levels: dict[int, Level]
 ) -> Found:
+    candidates = distinct(candidates)
     kept, score = select(candidates, options)
     found = Found(candidates.boxes[kept], np.zeros((len(kept), 4)), score)
     fit = partial(refine, found, candidates.scales[kept], levels, options.max_skew > 0)
@@ -55,7 +56,7 @@ def select(
 ) -> tuple[Indices, Floats]:
     """A consistent set of candidates, and their scores."""
     boxes, table, _ = candidates
-    score, bar = np.einsum("nc,c->n", table, weights) + bias, -options.sensitivity
+    score, bar = weighed(table, weights, bias), -options.sensitivity
     excused = score - table[:, RUN_ON] * weights.run_on
     cells = (table[:, SUPPORT] > CELL_SUPPORT) & (excused > bar + _SURE / 2)
     cells[cells] = grid_cells(boxes[cells])

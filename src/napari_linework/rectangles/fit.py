@@ -107,9 +107,9 @@ def _centre_on_stroke(
     it."""
     reach, found = min(_THICKEST_STROKE + 0.01 * width_of(box), 0.3 * width_of(box)), 0
     for side, line in enumerate(sides):
-        twins[side] = line
         twin = twins[side]
-        twin.polarity = -line.polarity
+        twin.row, twin.col, twin.d_row, twin.d_col = line.row, line.col, line.d_row, line.d_col
+        twin.half, twin.noise, twin.polarity = line.half, line.noise, -line.polarity
         _fit_side(twin, points, reach, trace, orders)
         ratio = twin.strength / (line.strength + 1e-9)
         alike = (ratio > 0.6) & (ratio < 1.67) & (line.polarity != 0)

@@ -8,7 +8,7 @@ from napari_linework.lanes import Lanes
 from napari_linework.lines import Line, Lines, across, along, cosine, sine
 from napari_linework.rectangles.boxes import Boxes
 from napari_linework.rectangles.selection import axes_of, extent
-from napari_linework.spatial import Entries, Indices, build_grid, gatherer, new_search
+from napari_linework.spatial import Entries, Grid, Indices, build_grid, gatherer, new_search
 
 Flags = NDArray[np.bool_]
 _SQUARE = 0.06  # the product of the sine and the cosine between boxes of one grid
@@ -25,7 +25,6 @@ def _aligned(line: Line, start: float, margin: float, others: Entries) -> Lanes:
 _gather_aligned = gatherer(_aligned)
 
 
-@kernel
 def grid_cells(boxes: Boxes) -> Flags:
     """Which of these well-supported boxes are cells of a grid.
 
@@ -33,8 +32,13 @@ def grid_cells(boxes: Boxes) -> Flags:
     width above or below, which may be offset as bricks are.
     """
     axes = axes_of(boxes)
-    whole, cells = np.empty(len(boxes), np.bool_), np.zeros(len(boxes), np.bool_)
-    grid, (visits, near) = build_grid(axes), new_search(axes)
+    return _cells(axes, build_grid(axes))
+
+
+@kernel
+def _cells(axes: Lines, grid: Grid) -> Flags:
+    whole, cells = np.empty(len(axes), np.bool_), np.zeros(len(axes), np.bool_)
+    visits, near = new_search(axes)
     for index, line in enumerate(axes):
         found = _gather_aligned(
             grid, line, -line.half, line.half, line.width / 2, index, visits, near, 0

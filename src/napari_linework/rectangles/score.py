@@ -60,6 +60,11 @@ def weigh(cues: NDArray) -> Lanes:
     return score
 
 
+def weighed(table: Floats, weights: Cues = WEIGHTS, bias: float = BIAS) -> Floats:
+    """The scores of a table of cues. A matrix product would wake BLAS's threads."""
+    return np.einsum("nc,c->n", table, weights) + bias
+
+
 def outline_score(support: Floats, width: Floats) -> Floats:
     """The score of boxes of which only these cues are known; `width` is in the image's pixels."""
     return BIAS + WEIGHTS.support * support + WEIGHTS.size * np.log(np.clip(width, 1, LARGE))

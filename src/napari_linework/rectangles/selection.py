@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel, subkernel
+from napari_linework.compiled import helper, kernel
 from napari_linework.lines import LINE, Line, Lines, across, along, cosine, shadow, sine
 from napari_linework.rectangles.boxes import Box, Boxes, area_of, set_side, shared_area, side_length
-from napari_linework.spatial import build_grid, gather, new_search
+from napari_linework.spatial import Grid, build_grid, gather, new_search
 
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
@@ -26,10 +26,11 @@ def choose(
     """
     order = np.lexsort((-merit, ~cells))
     boxes = boxes[order]
-    return order[_choose(boxes, sure[order], cells[order], framed[order])]
+    axes = axes_of(boxes)
+    return order[_choose(boxes, axes, build_grid(axes), sure[order], cells[order], framed[order])]
 
 
-@subkernel
+@kernel
 def axes_of(boxes: Boxes) -> Lines:
     """The long axis of each box, with the box's width."""
     axes = np.empty(len(boxes), LINE)
@@ -53,11 +54,11 @@ def extent(line: Line, other: Line) -> tuple[float, float]:
 
 
 @kernel
-def _choose(boxes: Boxes, sure: Flags, cells: Flags, framed: Flags) -> Flags:
+def _choose(boxes: Boxes, axes: Lines, grid: Grid, sure: Flags, cells: Flags, framed: Flags) -> Flags:
     """A box finds those whose axes come near its own, which are all that it overlaps unless they
     are far wider. So a box that is taken strikes out later ones, and is also checked by them."""
-    free, axes = np.ones(len(boxes), np.bool_), axes_of(boxes)
-    grid, (visits, near) = build_grid(axes), new_search(axes)
+    free = np.ones(len(boxes), np.bool_)
+    visits, near = new_search(axes)
     scratch, sides = np.empty((2, 16, 2)), np.empty(2, LINE)
     for index, line in enumerate(axes):
         if not free[index]:

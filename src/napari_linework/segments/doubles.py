@@ -16,7 +16,7 @@ from napari_linework.lines import (
     sine,
     tilt,
 )
-from napari_linework.spatial import build_grid, gather, gather_in_line, new_search
+from napari_linework.spatial import Grid, build_grid, gather, gather_in_line, new_search
 
 Flags = NDArray[np.bool_]
 _HAIRLINE = 2.4  # the edge filter puts the two flanks of a line thinner than 2 px this close
@@ -77,14 +77,14 @@ def _append(lines: Lines, kept: Flags, out: Lines, count: int) -> int:
 
 
 @kernel
-def settle_levels(fine: Lines, coarse: Lines, factor: float) -> Lines:
+def settle_levels(fine: Lines, grid: Grid, coarse: Lines, factor: float) -> Lines:
     """One table of the segments found at two levels, `factor` apart.
 
     A coarse segment replaces the fine ones along it if its edge is blurred or faint. It goes if
     they show that the edge is sharp, or if one of them already has the whole of it.
     """
     keep_fine, keep_coarse = np.ones(len(fine), np.bool_), np.zeros(len(coarse), np.bool_)
-    grid, (visits, near), modes = build_grid(fine), new_search(fine), 0
+    (visits, near), modes = new_search(fine), 0
     for line in fine:
         modes = max(modes, line.mode + 1)
     for index, line in enumerate(coarse):

@@ -24,7 +24,7 @@ def group(pieces: Lines, modes: Lines, members: Indices, starts: Indices, max_ga
     lows = np.empty(len(pieces))
     count = 0
     for index, mode in enumerate(modes):
-        first, stop = starts[index], starts[index + 1]
+        first, stop = np.intp(starts[index]), np.intp(starts[index + 1])
         _sort_along(mode, pieces, members, lows, first, stop)
         while first < stop:
             last, end = first, lows[first]
