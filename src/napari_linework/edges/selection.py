@@ -15,7 +15,8 @@ def hysteresis(
     height, width = points.shape
     kept = np.zeros((height, width), np.int32)
     stack = np.empty(height * width, np.int32)
-    for start in range(height * width):
+    faintest = weakest_point(high * noise.min())
+    for start in np.flatnonzero(points >= faintest):
         row, col = divmod(start, width)
         if kept[row, col] or points[row, col] < weakest_point(high * noise_at(noise, row, col)):
             continue

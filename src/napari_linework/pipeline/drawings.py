@@ -15,6 +15,7 @@ from napari_linework.segments.significance import score_strokes
 from napari_linework.segments.stroke_ends import follow_strokes
 
 _WORTH_FOLLOWING = 7
+_DOUBLES_GAP = 3.0
 
 
 def find_drawn(job: Job, intensity: Intensity) -> LevelSegments:
@@ -50,12 +51,9 @@ def find_drawn(job: Job, intensity: Intensity) -> LevelSegments:
     found = job.team.share(0, 0.9).map(work, cut(job.shape, TILE, HALO))
     stroke_pieces, outline_pieces, counts = zip(*found, strict=True)
     segments = job.join(stroke_pieces, STROKES)
-    if job.method.thorough:
-        segments = pick(
-            segments, segments["votes"] >= min(_WORTH_FOLLOWING, job.options.min_length)
-        )
-        follow_strokes(segments, kinds, job.gap(STROKES))
-        segments = join(without_doubles(segments, segments["votes"], 3.0), job.gap(STROKES))
+    segments = pick(segments, segments["votes"] >= min(_WORTH_FOLLOWING, job.options.min_length))
+    follow_strokes(segments, kinds, job.gap(STROKES))
+    segments = join(without_doubles(segments, segments["votes"], _DOUBLES_GAP), job.gap(STROKES))
     segments = job.clip(segments, STROKES)
     score_strokes(segments, sum(counts), ink.size)
     if any(map(len, outline_pieces)):

@@ -44,7 +44,7 @@ class Method:
     max_gap: float | None = None
     """The default, if it does not depend on the kind of edge point."""
     thorough: bool = False
-    """Whether to look at coarser levels, join hairlines and follow strokes through junctions."""
+    """Whether to look at coarser levels, join hairlines and search the image for rectangles."""
     pieces_overlap: bool = False
     """Whether several pieces may hold the same points, and so end up in different segments."""
 

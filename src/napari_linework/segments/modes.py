@@ -24,7 +24,7 @@ from napari_linework.lines import (
     sine,
     tilt,
 )
-from napari_linework.spatial import Indices, build_grid, gather, gather_in_line, new_search
+from napari_linework.spatial import Indices, build_grid, gather_in_line, new_search
 
 _MAX_STEPS = 64
 _MAX_SINE = 0.35
@@ -134,8 +134,8 @@ def set_neighbour_bandwidths(votes: Lines, k: int, least: float, most: float) ->
     for index, vote in enumerate(votes):
         nearest[:] = most**2
         visits[index] = index
-        for slot in range(gather(grid, vote, -vote.half, vote.half, most, index, visits, near, 0)):
+        for slot in range(gather_in_line(grid, vote, -vote.half, vote.half, 3 * most, index, visits, near, 0)):
             distance = hough_distance_squared(votes[near[slot]], vote)
-            for rank in range(k):
+            for rank in range(k if distance < nearest[k - 1] else 0):
                 nearest[rank], distance = min(nearest[rank], distance), max(nearest[rank], distance)
         vote.bandwidth = max(math.sqrt(nearest[k - 1]), least)

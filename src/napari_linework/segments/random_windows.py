@@ -10,6 +10,9 @@ from napari_linework.lines import LINE, Lines
 from napari_linework.segments.moments import fit_pixels
 
 Pixels = NDArray[np.int32]
+Box = tuple[int, int, int, int]
+"""Top, bottom, left and right."""
+
 _RUN_GAP = 3
 _MISS_COST = 3
 _VOTES_A_PIXEL = 2
@@ -43,7 +46,7 @@ def random_window_votes(
                 size += 1
     removed_by = np.full((height, width), total, np.int32)
     voted_in = np.full((height, width), -1, np.int32)
-    window = np.empty(((windows[1] + 1) ** 2, 2), np.int32)
+    window = np.empty(((windows[1] + 1) ** 2 + 1, 2), np.int32)
     run = np.empty((2 * windows[1] + 3, 2), np.int32)
     votes, count = np.empty(_VOTES_A_PIXEL * total, LINE), 0
     for turn in range(total):
@@ -53,22 +56,18 @@ def random_window_votes(
         m = windows[0] + _draw(windows[1] - windows[0] + 1)  # step 3
         top, bottom = max(row - m // 2, 0), min(row + m // 2 + 1, height)
         left, right = max(col - m // 2, 0), min(col + m // 2 + 1, width)
-        size = 0  # step 4
-        for y in range(top, bottom):
-            for x in range(left, right):
-                if points[y, x]:
-                    window[size, 0], window[size, 1] = y, x
-                    size += 1
+        box = top, bottom, left, right
+        size, fresh = _points_in(points, removed_by, turn, box, window)  # step 4
         if size * math.sqrt(2) < min(l_min, m):
             continue
-        for _ in range(min(m * m, size * size)):  # steps 5 and 6
-            first, second = window[_draw(size)], window[_draw(size)]
+        for _ in range(min(m * m, size * size) * fresh // size):  # steps 5 and 6
+            first, second = window[_draw(fresh)], window[_draw(size)]
             rise, stride = second[0] - first[0], second[1] - first[1]
             if not distances[0] ** 2 <= rise**2 + stride**2 <= distances[1] ** 2:  # step 7
                 continue
-            if removed_by[first[0], first[1]] < turn or voted_in[first[0], first[1]] == turn:
+            if voted_in[first[0], first[1]] == turn:
                 continue
-            found = _follow(points, first, second, (top, bottom, left, right), run)
+            found = _follow(points, first, second, box, run)
             pace = math.hypot(rise, stride) / max(abs(rise), abs(stride))
             if found * pace >= min(l_min, windows[1]) and count < len(votes):
                 fit_pixels(votes[count], points, noise, run[:found])  # step 8
@@ -77,6 +76,26 @@ def random_window_votes(
                 for y, x in run[:found]:  # step 9
                     removed_by[y, x] = min(removed_by[y, x], turn)
     return votes[:count]
+
+
+@helper
+def _points_in(points: Pixels, removed_by: Pixels, turn: int, box: Box, window: Pixels) -> tuple[int, int]:
+    """List a window's points, with those that are still in D first. Returns both counts.
+
+    A pair must start in D, so only such pairs are drawn, and as many fewer.
+    """
+    size = fresh = 0
+    for y in range(box[0], box[1]):
+        for x in range(box[2], box[3]):
+            window[size, 0], window[size, 1] = y, x
+            size += points[y, x] != 0
+    for slot in range(size):
+        y, x = window[slot, 0], window[slot, 1]
+        if removed_by[y, x] >= turn:
+            window[slot, 0], window[slot, 1] = window[fresh, 0], window[fresh, 1]
+            window[fresh, 0], window[fresh, 1] = y, x
+            fresh += 1
+    return size, fresh
 
 
 @helper
@@ -89,7 +108,7 @@ def _follow(
     points: NDArray[np.int32],
     first: Pixels,
     second: Pixels,
-    box: tuple[int, int, int, int],
+    box: Box,
     run: Pixels,
 ) -> int:
     """Put in `run` the connected points within a pixel of the pair's line, and count them.
@@ -98,12 +117,12 @@ def _follow(
     """
     rise, stride = second[0] - first[0], second[1] - first[1]
     steps, level = max(abs(rise), abs(stride)), abs(stride) >= abs(rise)
-    count = reached = 0
+    down, right, count, reached = rise / steps, stride / steps, 0, 0
     for way in (1, -1):
         step, missed = (0 if way == 1 else -1), 0
         firm, credit = count, 0
         while missed <= _RUN_GAP:
-            row, col = first[0] + step * rise / steps, first[1] + step * stride / steps
+            row, col = first[0] + step * down, first[1] + step * right
             y, x = round(row), round(col)
             if not (box[0] <= y < box[1] and box[2] <= x < box[3]):
                 break
