@@ -143,7 +143,7 @@ NORMALS = np.stack([np.sin(_ANGLES), np.cos(_ANGLES)], 1)
 @helper
 def peak_offset(before: float, peak: float, after: float) -> float:
     """Where the parabola through three samples has its top."""
-    offset = F32(0.5) * F32(after - before) / max(F32(peak + peak - before - after), F32(1e-20))
+    offset = F32(0.5) * (after - before) / max(peak + peak - before - after, F32(1e-20))
     return min(max(offset, F32(-0.5)), F32(0.5))
 
 
@@ -201,16 +201,32 @@ def noise_at(noise: NDArray[np.float32], row: float, col: float) -> float:
 
 
 @helper
-def point_if_peak(
-    above: Row, middle: Row, below: Row, col: int, along_rows: bool, heading: int, signless: bool
-) -> int:
-    """The packed point at `col` if the response peaks there along the given axis, else 0.
+def store_peaks(
+    rows: tuple[Row, Row, Row],
+    col: int,
+    along_rows: Lanes,
+    heading: Lanes,
+    signless: Lanes,
+    points: NDArray[np.int32],
+) -> None:
+    """Set a row's points from `col` on: where the response peaks along the given axis, else 0.
 
-    The rows have one spare column a side. One neighbour may tie, as on a clean step.
+    The three rows of the response start a column early. One neighbour may tie, as on a clean step.
     """
-    # Weights, because LLVM turns a choice between two loads into a slow gather.
-    peak, down, right = middle[col + 1], F32(along_rows), F32(not along_rows)
-    before = down * above[col + 1] + right * middle[col]
-    after = down * below[col + 1] + right * middle[col + 2]
+    above, middle, below = rows
+    peak = load(middle, col + 1)
+    before = where(along_rows, load(above, col + 1), load(middle, col))
+    after = where(along_rows, load(below, col + 1), load(middle, col + 2))
     point = pack(peak, heading, peak_offset(before, peak, after), along_rows, signless)
-    return point if (peak > before) & (peak >= after) else I32(0)
+    point = where((peak > before) & (peak >= after), point, 0)
+    if col + LANES <= len(points):
+        store(points, col, point)
+    else:
+        for lane in range(len(points) - col):
+            points[col + lane] = point[lane]
+
+
+@helper
+def padded(width: int) -> int:
+    """The length of a row that lanes may read and write beyond its end."""
+    return (width // LANES + 2) * LANES

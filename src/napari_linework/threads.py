@@ -5,9 +5,8 @@ import math
 import operator
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Generic, TypeVar
@@ -106,26 +105,11 @@ class Once(Generic[Result]):
     """A result that several tasks need. The first to ask works it out, and the others wait."""
 
     def __init__(self, work: Callable[[], Result]) -> None:
-        self._work, self._claim = work, threading.Lock()
-        self._done: Future[None] = Future()
+        self._work, self._lock = cache(work), threading.Lock()
 
     def __call__(self) -> Result:
-        if self._claim.acquire(blocking=False):
-            with fulfilling(self._done):
-                self._result = self._work()
-        self._done.result()
-        return self._result
-
-
-@contextmanager
-def fulfilling(future: Future[None]) -> Iterator[None]:
-    """Let those who wait for the future go on after the block, or get its error."""
-    try:
-        yield
-    except BaseException as error:
-        future.set_exception(error)
-        raise
-    future.set_result(None)
+        with self._lock:
+            return self._work()
 
 
 _scratch = threading.local()

@@ -95,19 +95,19 @@ def _square_at(solid: Ink, col: int) -> int:
 def _stroke_points(ink: Ink, points: NDArray[np.int32]) -> None:
     height, width = ink.shape
     stride = width + _MARGIN + LANES
-    padded = np.zeros((height + 2 * _MARGIN, stride), np.int32)
+    framed = np.zeros((height + 2 * _MARGIN, stride), np.int32)
     for row in range(height):
-        source, target = ink[row], padded[row + _MARGIN, _MARGIN:]
+        source, target = ink[row], framed[row + _MARGIN, _MARGIN:]
         for col in range(width):
             target[col] = source[col]
-    inked, count = np.empty(padded.size, np.int32), 0
-    for first in range(0, padded.size - LANES, LANES):
-        bits = lane_bits(load(padded, first) != 0)
+    inked, count = np.empty(framed.size, np.int32), 0
+    for first in range(0, framed.size - LANES, LANES):
+        bits = lane_bits(load(framed, first) != 0)
         while bits:
             inked[np.uintp(count)] = first + lowest_bit(bits)
             count, bits = count + 1, bits & (bits - 1)
     for first in range(0, count, LANES):
-        found = _stroke_point(padded, load(inked, first))
+        found = _stroke_point(framed, load(inked, first))
         for lane in range(min(LANES, count - first)):
             row, col = divmod(np.uint32(inked[first + lane]), np.uint32(stride))
             points[row - _MARGIN, col - _MARGIN] = found[lane]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework.compiled import F32, columns, helper, kernel
-from napari_linework.edge_map import NOISE_CELL, EdgeMap, Row, heading_of, point_if_peak
+from napari_linework.edge_map import NOISE_CELL, EdgeMap, Row, heading_of, padded, store_peaks
 from napari_linework.edges.intensity import Planes
 from napari_linework.edges.noise import log_sample, new_tally, noise_levels, tally_row
 from napari_linework.lanes import LANES, Lanes, load, store, where
@@ -33,10 +33,10 @@ def gradient_edges(planes: Planes, quantum: float = 1.0) -> EdgeMap:
 @kernel
 def _stream(planes: Planes, quantum: float, points: NDArray[np.int32]) -> NDArray[np.float32]:
     channels, height, width = planes.shape
-    padded = (width // LANES + 2) * LANES
-    smooth, derived = np.zeros((channels, padded), F32), np.zeros((channels, padded), F32)
-    d_rows, d_cols = np.empty((_RING, padded), F32), np.empty((_RING, padded), F32)
-    magnitudes, signless = np.empty((_RING, padded), F32), np.zeros((_RING, padded), np.int32)
+    size = padded(width)
+    smooth, derived = np.zeros((channels, size), F32), np.zeros((channels, size), F32)
+    d_rows, d_cols = np.empty((_RING, size), F32), np.empty((_RING, size), F32)
+    magnitudes, signless = np.zeros((_RING, size), F32), np.zeros((_RING, size), np.int32)
     logs, tally = np.empty(width, np.int32), new_tally(height, width)
     for ahead in range(height + 1):
         if ahead < height:
@@ -171,8 +171,6 @@ def _peaks(
     points: NDArray[np.int32],
 ) -> None:
     """Keep the maxima along the axis nearest to the gradient."""
-    for col in columns(points):
-        y, x = d_row[col], d_col[col]
-        points[col] = point_if_peak(
-            above, middle, below, col, abs(y) > abs(x), heading_of(y, x), signless[col] != 0
-        )
+    for col in range(0, len(points), LANES):
+        y, x, unsigned = load(d_row, col), load(d_col, col), load(signless, col)
+        store_peaks((above, middle, below), col, abs(y) > abs(x), heading_of(y, x), unsigned, points)

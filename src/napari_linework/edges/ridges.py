@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework.compiled import F32, I32, columns, helper, kernel
-from napari_linework.edge_map import NOISE_CELL, TURN, EdgeMap, Row, peak_offset, point_if_peak
+from napari_linework.edge_map import NOISE_CELL, TURN, EdgeMap, Row, padded, peak_offset, store_peaks
 from napari_linework.edges.intensity import Planes
 from napari_linework.edges.noise import log_sample, new_tally, noise_levels, tally_row
+from napari_linework.lanes import LANES, load
 from napari_linework.threads import scratch
 
 _SIGMA = 1.5
@@ -58,7 +59,7 @@ def _stream(plane: Planes, points: NDArray[np.int32]) -> NDArray[np.float32]:
     column_sums = np.empty(width + 2 * _RADIUS, F32)
     hessians = np.zeros((_RING, 3, width + 2 * _REACH), F32)
     halves, responses = np.empty((2, width), F32), np.empty((_DIRECTIONS, width), F32)
-    crests, headings = np.zeros((4, width + 2), F32), np.empty((4, width), np.int32)
+    crests, headings = np.zeros((4, padded(width)), F32), np.zeros((4, padded(width)), np.int32)
     logs, tally = np.empty(width, np.int32), new_tally(height, width)
     for ahead in range(height + _REACH + 1):
         hessian = hessians[ahead % _RING]
@@ -72,7 +73,7 @@ def _stream(plane: Planes, points: NDArray[np.int32]) -> NDArray[np.float32]:
         if 0 <= row < height:
             for direction in range(_DIRECTIONS):
                 _respond(hessians, row, direction, halves, responses[direction])
-            _strongest(responses, crests[row & 3, 1:-1], headings[row & 3])
+            _strongest(responses, crests[row & 3, 1 : width + 1], headings[row & 3])
             if row % 2 == 0:
                 here = hessians[row % _RING]
                 _curvature_along(here[0, _REACH:], here[1, _REACH:], here[2, _REACH:], logs)
@@ -156,6 +157,7 @@ def _curvature_along(rr: Row, rc: Row, cc: Row, logs: NDArray[np.int32]) -> None
 def _peaks(
     above: Row, middle: Row, below: Row, headings: NDArray[np.int32], points: NDArray[np.int32]
 ) -> None:
-    for col in columns(points):
-        along_rows = (headings[col] + TURN // 8) & (TURN // 4) != 0
-        points[col] = point_if_peak(above, middle, below, col, along_rows, headings[col], True)
+    for col in range(0, len(points), LANES):
+        heading = load(headings, col)
+        along_rows = (heading + TURN // 8) & (TURN // 4) != 0
+        store_peaks((above, middle, below), col, along_rows, heading, True, points)

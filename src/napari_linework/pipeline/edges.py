@@ -2,7 +2,6 @@
 
 from concurrent.futures import Future
 from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +22,6 @@ from napari_linework.segments.edge_ends import refine_edges
 from napari_linework.segments.seams import Bounds, worth_keeping
 from napari_linework.segments.significance import score_edges
 from napari_linework.spatial import build_grid
-from napari_linework.threads import Once, fulfilling
 
 _SMALLEST_LEVEL = 12
 _COARSEST = 16
@@ -56,15 +54,9 @@ def edge_levels(job: Job) -> list[LevelSegments]:
     if intensity.levels == 2 or job.options.labels:
         return [find_drawn(job, intensity)]
     layers = _pyramid(job, intensity)
-    tiles = [
-        [
-            Once(partial(_tile_segments, job, intensity, layers, depth, number))
-            for number in range(len(layer.tiles))
-        ]
-        for depth, layer in enumerate(layers)
-    ]
-    stitches = [partial(_stitched, job, *level) for level in zip(layers, tiles, strict=True)]
-    return job.team.share(0, 0.9).run([*chain(*tiles), *stitches])[-len(layers) :]
+    tasks = [(depth, tile) for depth, layer in enumerate(layers) for tile in range(len(layer.tiles))]
+    parts = iter(job.team.share(0, 0.9).map(partial(_tile_segments, job, intensity, layers), tasks))
+    return [_stitched(job, layer, [next(parts) for _ in layer.tiles]) for layer in layers]
 
 
 def merge_levels(job: Job, levels: list[LevelSegments]) -> Lines:
@@ -109,12 +101,17 @@ def _window(job: Job, intensity: Intensity, layers: list[_Layer], depth: int, ti
 
 
 def _tile_segments(
-    job: Job, intensity: Intensity, layers: list[_Layer], depth: int, number: int
+    job: Job, intensity: Intensity, layers: list[_Layer], task: tuple[int, int]
 ) -> Lines:
+    depth, number = task
     scale, tiles, _, level, shrunk = layers[depth]
     tile, units = tiles[number], intensity.units
-    with fulfilling(shrunk[number]):
+    try:
         planes = _window(job, intensity, layers, depth, tile)
+    except BaseException as error:
+        shrunk[number].set_exception(error)
+        raise
+    shrunk[number].set_result(None)
     edges = gradient_edges(planes, float(units[0]) / float(units[-1]))
     if level is not None:
         keep(level, tile, edges, None if depth else planes)
@@ -145,8 +142,8 @@ def _measured(
     return join_hairlines(segments) if hairlines else segments
 
 
-def _stitched(job: Job, layer: _Layer, tiles: list[Once[Lines]]) -> LevelSegments:
-    segments = stitch(layer.tiles, [tile() for tile in tiles], _gap(job))
+def _stitched(job: Job, layer: _Layer, parts: list[Lines]) -> LevelSegments:
+    segments = stitch(layer.tiles, parts, _gap(job))
     if len(segments):
         segments = job.clip(segments, EDGES, layer.scale)
         score_edges(segments)
