@@ -38,9 +38,8 @@ STRENGTH, NOISE, LENGTH = range(9, 12)
 """Of the sides that are known. `LENGTH` is only carried along."""
 COLUMNS = 12
 
-_STEP = 0.75  # short enough that a scan seldom slips between an edge's pixels
 _BEFORE, _BEYOND = 96.0, 24.0  # how far from the expected distance a scan may go
-_BINS = int((_BEFORE + _BEYOND) / _STEP)
+_BINS = int((_BEFORE + _BEYOND) * 1.5)
 _BLUR = 2  # bins
 _TURN = 20
 _SAMPLES = 6
@@ -85,7 +84,7 @@ def run_scans(scans: Scans, points: NDArray[np.int32]) -> NDArray[np.float32]:
     bins = np.empty(len(scans), np.uint16)
     for index in range(len(scans)):
         length = scans[index, FARTHEST] - scans[index, NEAREST]
-        bins[index] = min(max(int(length / _STEP), 0), _BINS)
+        bins[index] = min(max(int(length / _pace(scans[index, WAY_ROW], scans[index, WAY_COL])), 0), _BINS)
     order = counting_order(bins, _BINS + 1)  # with scans of like length together, few lanes idle
     found, orders = (
         np.empty((len(scans), 2), np.float32),
@@ -96,6 +95,12 @@ def run_scans(scans: Scans, points: NDArray[np.int32]) -> NDArray[np.float32]:
         for lane, index in enumerate(order[first : first + LANES]):
             found[index, 0], found[index, 1] = best[lane], second[lane]
     return found
+
+
+@helper
+def _pace(down: float, right: float) -> float:
+    """The longest step with which a scan cannot slip between the pixels of an edge."""
+    return 1 / (abs(down) + abs(right))
 
 
 @helper
@@ -110,14 +115,15 @@ def _slide(
     expected, strength = take(scans, at + EXPECTED), take(scans, at + STRENGTH)
     weakest = weakest_point(max(1.5 * take(scans, at + NOISE), 0.1 * strength))
     heading, gain, fade = heading_of(span[1], -span[0]), 2 / strength, 1 / (farthest - start + 4)
+    pace = _pace(way[0], way[1])
     # A scan meets a line's pixels more than once, the more so the nearer it runs to an axis.
-    enough = _LEAST_SUPPORT * _SAMPLES / _STEP * max(abs(way[0]), abs(way[1]))
-    zero, bins = repeated(0.0), min(int(highest(farthest - start) / _STEP), _BINS) + 1
+    enough = _LEAST_SUPPORT * _SAMPLES / pace * max(abs(way[0]), abs(way[1]))
+    zero, bins = repeated(0.0), min(int(highest((farthest - start) / pace)), _BINS) + 1
     totals = signs = (zero, zero, zero, zero, zero)
     before = peak = best_merit = second_merit = zero
     best = second = repeated(-1.0)
     for step in range(bins + _BLUR + 1):
-        distance, total, signed = start + step * _STEP, zero, zero
+        distance, total, signed = start + step * pace, zero, zero
         if step < bins and step % _AT_ONCE == 0:
             for sample in range(_SAMPLES):
                 share = 0.1 + 0.8 * (sample + 0.5) / _SAMPLES
@@ -127,14 +133,14 @@ def _slide(
                 )
                 for ahead in range(_AT_ONCE):
                     ask(points, nearest(y), nearest(x), orders, ahead * _SAMPLES + sample)
-                    y, x = y + _STEP * way[0], x + _STEP * way[1]
+                    y, x = y + pace * way[0], x + pace * way[1]
             fetch(points, orders)
         if step < bins:
             total, signed = _vote(orders[step % _AT_ONCE * _SAMPLES :], heading, weakest, gain)
         totals = _shifted(totals, where(distance <= farthest, total, 0.0))
         signs = _shifted(signs, where(distance <= farthest, signed, 0.0))
         after = 0.7 * _blurred(totals) + 0.3 * abs(_blurred(signs))
-        distance -= (_BLUR + 1) * _STEP
+        distance -= (_BLUR + 1) * pace
         is_peak = (peak > before) & (peak >= after) & (peak > enough)
         merit = where(is_peak, peak / (1 + abs(distance - expected) * fade), 0.0)
         distance, wins = max(distance, 0.0), merit > best_merit
