@@ -11,7 +11,6 @@ from pathlib import Path
 
 from napari_linework.extras import require
 from napari_linework.options import Options, RectangleOptions, SegmentOptions, option_fields
-from napari_linework.settings import Settings
 
 SOME_FAILED, BAD_REQUEST, INTERRUPTED = 1, 2, 130
 
@@ -120,6 +119,7 @@ def _detect(args: argparse.Namespace) -> int:
 
     from napari_linework.batch import Recipe, image_paths, run_batch
     from napari_linework.io.documents import load_settings
+    from napari_linework.settings import Settings
 
     saved = load_settings(args.settings) if args.settings else Settings()
     options = dict(saved.for_rectangles if args.command == "rectangles" else saved.for_segments)

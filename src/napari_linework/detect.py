@@ -113,8 +113,8 @@ def _run(
         seed = 0 if rng is None else int(np.random.default_rng(rng).integers(2**32))
     except (TypeError, ValueError) as error:
         raise ValueError(f"rng must be a seed or a numpy Generator; got {rng!r}") from error
-    if options.labels and stack.channels > 1:
-        raise ValueError("labels=True needs an image without channels")
+    if options.labels and stack.channels not in (1, 3) and not stack.has_alpha:
+        raise ValueError("labels=True needs object numbers or colours, not an image with bands")
     if source.step is not None:
         options = options.in_pixels_of(math.sqrt(source.step[-2] * source.step[-1]))
     indices = list(stack.indices()) if min(stack.shape[-2:]) >= 3 else []

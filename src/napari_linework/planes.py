@@ -142,6 +142,8 @@ def _native(pixels: NDArray[Any]) -> NDArray[Any]:
 def as_stack(image: Any, channel_axis: int | str | None = "auto", mask: Any = None) -> Stack:
     """Check an image and its mask, without reading their pixels."""
     array = _as_array(image, "image")
+    if any(map(math.isnan, array.shape)):
+        raise ValueError("image has chunks of unknown size; call its compute_chunk_sizes() first")
     shape = tuple(int(size) for size in array.shape)
     has_alpha = False
     if isinstance(channel_axis, str) and channel_axis == "auto":

@@ -38,6 +38,11 @@ def ink_of(plane: Plane) -> Ink:
     return ((ink ^ flip) & plane.valid).view(np.uint8)
 
 
+def label_numbers(pixels: NDArray[Any]) -> NDArray[Any]:
+    """A number for each object of a label image, which may give it a colour instead. Black is 0."""
+    return pixels[..., 0] if pixels.shape[2] == 1 else pixels @ np.array([65521.0, 257.0, 1.0])
+
+
 def label_colours(labels: NDArray[Any]) -> Planes:
     """A colour for each label, far from the background's and from those of the next labels."""
     turns = np.array([0.8191725134, 0.6710436067, 0.5497004779])[:, None, None]

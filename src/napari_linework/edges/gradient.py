@@ -173,4 +173,6 @@ def _peaks(
     """Keep the maxima along the axis nearest to the gradient."""
     for col in range(0, len(points), LANES):
         y, x, unsigned = load(d_row, col), load(d_col, col), load(signless, col)
-        store_peaks((above, middle, below), col, abs(y) > abs(x), heading_of(y, x), unsigned, points)
+        store_peaks(
+            (above, middle, below), col, abs(y) > abs(x), heading_of(y, x), unsigned, points
+        )

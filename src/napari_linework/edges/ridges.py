@@ -10,7 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework.compiled import F32, I32, columns, helper, kernel
-from napari_linework.edge_map import NOISE_CELL, TURN, EdgeMap, Row, padded, peak_offset, store_peaks
+from napari_linework.edge_map import (
+    NOISE_CELL,
+    TURN,
+    EdgeMap,
+    Row,
+    padded,
+    peak_offset,
+    store_peaks,
+)
 from napari_linework.edges.intensity import Planes
 from napari_linework.edges.noise import log_sample, new_tally, noise_levels, tally_row
 from napari_linework.lanes import LANES, load

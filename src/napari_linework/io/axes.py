@@ -5,9 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from napari_linework.calibration.placement import PIXEL, Placement
+from napari_linework.planes import as_stack
 from napari_linework.source import Frame, Source
 
 Size = tuple[float, str]
+SERIES = "series"
+"""The label of the axis along which a file's separate images are stacked."""
 
 _SPELLINGS = {
     "micrometer": ("µm", "μm", "um", "micron", "microns", "\\u00b5m", "micrometre"),
@@ -23,6 +26,12 @@ _SPELLINGS = {
     "minute": ("min",),
 }
 _UNITS = {spelling: name for name, others in _SPELLINGS.items() for spelling in (name, *others)}
+
+
+def check_level(level: int, levels: int) -> None:
+    if not 0 <= level < levels:
+        held = f"its levels are 0 to {levels - 1}" if levels > 1 else "it is no pyramid"
+        raise ValueError(f"it has no level {level}: {held}")
 
 
 def described(
@@ -48,3 +57,11 @@ def described(
     shape, ndim = tuple(int(array.shape[axis]) for axis in kept), len(kept)
     frame = Frame(shape, placement, (ndim - 2, ndim - 1), str(path))
     return Source(array, "auto" if alpha else samples, frame)
+
+
+def undescribed(path: Path, array: Any) -> Source:
+    """An array that says nothing about its axes."""
+    stack = as_stack(array)
+    labels = [str(axis) for axis in range(-len(stack.shape), 0)]
+    labels += ["s"] * (stack.channel_axis is not None)
+    return described(path, array, labels, {}, stack.channel_axis, stack.has_alpha)

@@ -1,8 +1,6 @@
 """GeoTIFF and COG, through rasterio."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,20 +11,19 @@ import numpy as np
 from napari_linework.calibration.georeference import Georeference
 from napari_linework.calibration.placement import Placement
 from napari_linework.extras import require
+from napari_linework.io.axes import check_level
 from napari_linework.io.lazy import FileArray
+from napari_linework.io.palettes import coloured
 from napari_linework.source import Frame, Source
 
-_CACHE_MEGABYTES = 64
+_PROBE = 128
 
 
-@contextmanager
-def _dataset(path: Path) -> Iterator[Any]:
+def _dataset(path: Path, level: int = 0) -> Any:
+    overview = {"overview_level": level - 1} if level else {}
     rasterio = require("rasterio", "geo")
-    with (
-        rasterio.Env(GDAL_CACHEMAX=_CACHE_MEGABYTES),
-        rasterio.open(path, driver="GTiff") as dataset,
-    ):
-        yield dataset
+    warnings.filterwarnings("ignore", category=rasterio.errors.NodataShadowWarning, module=__name__)
+    return rasterio.open(path, driver="GTiff", **overview)
 
 
 @dataclass(frozen=True)
@@ -34,49 +31,70 @@ class _Bands:
     """(rows, columns, bands), masked where the file has no data."""
 
     path: Path
+    level: int
     bands: tuple[int, ...]
     masked: bool
 
     def __getitem__(self, key: tuple[Any, ...]) -> Any:
-        with _dataset(self.path) as dataset:  # opened anew, as threads cannot share a dataset
+        with _dataset(self.path, self.level) as dataset:  # anew, as threads cannot share a dataset
             spans = [range(size)[part] for size, part in zip(dataset.shape, key, strict=False)]
             window = tuple((span.start, span.stop) for span in spans)
             pixels = np.moveaxis(dataset.read(self.bands, window=window), 0, -1)
             if self.masked:
-                # A black pixel that is 0 in one band is data; no-data is so in all of them.
-                missing = ~dataset.read_masks(self.bands, window=window).any(0)
+                gaps = dataset.read_masks(self.bands, window=window) == 0
+                # A pixel may well be 0 or 255 in one band, but hardly -9999.
+                missing = gaps.all(0) if dataset.nodata in (0, 255) else gaps.any(0)
                 pixels = np.ma.masked_array(
                     pixels, np.broadcast_to(missing[..., None], pixels.shape)
                 )
         return pixels[..., key[2] if len(key) > 2 else 0]
 
 
-def open_geotiff(path: Path) -> Source:
-    with warnings.catch_warnings(action="ignore"), _dataset(path) as dataset:
+def open_geotiff(path: Path, level: int) -> Source:
+    with _dataset(path) as dataset:
+        check_level(level, 1 + len(dataset.overviews(1)))
         roles = [role.name for role in dataset.colorinterp]
         alpha = roles.index("alpha") + 1 if "alpha" in roles else None
         flags = {flag.name for flag in dataset.mask_flag_enums[0]}
         if alpha and not _looks_like_alpha(dataset, alpha):
             alpha, flags = None, {"all_valid"} if "alpha" in flags else flags
         bands = tuple(band for band in dataset.indexes if band != alpha)
-        shape, dtype = dataset.shape, dataset.dtypes[0]
-        placement = Placement.plain((1.0, 1.0), axis_labels=("y", "x"))
-        if dataset.crs and not dataset.transform.is_identity:
-            geo = Georeference(dataset.crs.to_wkt(), tuple(dataset.transform)[:6], shape)
-            placement = Placement.plain(geo.pixel_size, ("meter",) * 2, ("y", "x"), geo)
-    has_gaps = "all_valid" not in flags
-    opener = partial(_Bands, path, bands, has_gaps)
-    array = FileArray(opener, shape if len(bands) == 1 else (*shape, len(bands)), dtype, has_gaps)
-    return Source(array, None if len(bands) == 1 else 2, Frame(shape, placement, (0, 1), str(path)))
+        palette = (
+            np.array(list(dataset.colormap(1).values()))[:, :3] if roles == ["palette"] else None
+        )
+        frame = Frame(dataset.shape, _placement(dataset), (0, 1), str(path))
+    full, chosen = (
+        _array(path, number, bands, "all_valid" not in flags, palette) for number in (0, level)
+    )
+    source = Source(full, 2 if full.ndim > 2 else None, frame)
+    return source.at_level(chosen) if level else source
+
+
+def _array(
+    path: Path, level: int, bands: tuple[int, ...], has_gaps: bool, palette: Any
+) -> FileArray:
+    with _dataset(path, level) as dataset:
+        shape = dataset.shape if len(bands) == 1 else (*dataset.shape, len(bands))
+        array = FileArray(
+            partial(_Bands, path, level, bands, has_gaps), shape, dataset.dtypes[0], has_gaps
+        )
+    return array if palette is None else coloured(array, palette)
+
+
+def _placement(dataset: Any) -> Placement:
+    if not dataset.crs or dataset.transform.is_identity:
+        return Placement.plain((1.0, 1.0), axis_labels=("y", "x"))
+    geo = Georeference(dataset.crs.to_wkt(), tuple(dataset.transform)[:6], dataset.shape)
+    return Placement.plain(geo.pixel_size, ("meter",) * 2, ("y", "x"), geo)
 
 
 def _looks_like_alpha(dataset: Any, band: int) -> bool:
     """GDAL labels any fourth byte band as alpha, near-infrared too. True alpha is all or
     nothing."""
     height, width = dataset.shape
-    corners = {(int(height * share), int(width * share)) for share in (0.1, 0.3, 0.5, 0.7)}
-    windows = [
-        ((row, min(row + 128, height)), (col, min(col + 128, width))) for row, col in corners
-    ]
-    values = np.concatenate([dataset.read(band, window=window).ravel() for window in windows])
-    return bool(np.isin(values, (0, 255, 65535)).mean() > 0.9)
+    values = []
+    for share in (0.1, 0.3, 0.5, 0.7):
+        row, col = int(height * share), int(width * share)
+        window = (row, min(row + _PROBE, height)), (col, min(col + _PROBE, width))
+        values.append(dataset.read(band, window=window).ravel())
+    return bool(np.isin(np.concatenate(values), (0, 255, 65535)).mean() > 0.9)

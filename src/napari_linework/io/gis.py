@@ -1,7 +1,10 @@
 """GeoPackage and GeoJSON, through pyogrio."""
 
-from collections.abc import Sequence
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -10,7 +13,7 @@ import pandas as pd
 from napari_linework.calibration.georeference import WGS84, Georeference
 from napari_linework.calibration.placement import Placement
 from napari_linework.extras import require
-from napari_linework.geometry import outline
+from napari_linework.geometry import Floats, outline
 from napari_linework.io.tables import attributes
 from napari_linework.sheets.sheet import MODES, RECTANGLES, SEGMENTS, Sheet, stacked
 
@@ -33,14 +36,26 @@ def _on_map(sheet: Sheet) -> Georeference:
 
 def write_geopackage(path: Path, sheets: Sequence[Sheet]) -> None:
     """A layer for each kind of shape, in the coordinate system of the first image."""
-    for kind in dict.fromkeys(sheet.kind for sheet in sheets):
-        alike = [sheet for sheet in sheets if sheet.kind == kind]
-        _write(path, alike, _on_map(sheets[0]).crs, driver="GPKG", layer=kind)
+    with _drafted(path) as draft:
+        for kind in dict.fromkeys(sheet.kind for sheet in sheets):
+            alike = [sheet for sheet in sheets if sheet.kind == kind]
+            _write(draft, alike, _on_map(sheets[0]).crs, driver="GPKG", layer=kind)
 
 
 def write_geojson(path: Path, sheets: Sequence[Sheet]) -> None:
     options = {"RFC7946": "YES", "COORDINATE_PRECISION": "10"}
-    _write(path, sheets, WGS84, driver="GeoJSON", layer=path.stem, layer_options=options)
+    with _drafted(path) as draft:
+        _write(
+            draft, sheets, WGS84, driver="GeoJSON", layer=_text(path.stem), layer_options=options
+        )
+
+
+@contextmanager
+def _drafted(path: Path) -> Iterator[Path]:
+    """pyogrio reads a path as a URI, so one with a ! or a ; in it would be written elsewhere."""
+    with TemporaryDirectory() as folder:
+        yield (draft := Path(folder, f"shapes{path.suffix}"))
+        shutil.copyfile(draft, path)
 
 
 def _write(path: Path, sheets: Sequence[Sheet], crs: str, **options: Any) -> None:
@@ -78,29 +93,38 @@ def _geometries(sheet: Sheet, crs: str) -> list[Any]:
         geo.to_map(np.concatenate(outlines), crs), np.cumsum([len(o) for o in outlines])[:-1]
     )
     return [
-        shapely.points(points[0]) if kind == "point"
-        else shapely.linestrings(points) if kind in ("line", "path") or len(points) < 3
-        else shapely.polygons(points)
-        for points, kind in zip(places, sheet.types, strict=True)
-    ]  # fmt: skip
+        _geometry(shapely, points, kind) for points, kind in zip(places, sheet.types, strict=True)
+    ]
+
+
+def _geometry(shapely: Any, points: Floats, kind: str) -> Any:
+    if kind == "point":
+        return shapely.points(points[0])
+    is_open = kind in ("line", "path") or len(points) < 3
+    return shapely.linestrings(points) if is_open else shapely.polygons(points)
 
 
 def _field(column: "pd.Series[Any]") -> np.ndarray:
-    if column.dtype.kind in "biuf":
-        return column.to_numpy(float, na_value=np.nan) if column.hasnans else column.to_numpy()
-    return np.array(
-        [
-            None if missing else str(value)
-            for value, missing in zip(column, column.isna(), strict=True)
-        ],
-        object,
-    )
+    """A column in a type that GDAL has."""
+    kind = column.dtype.kind
+    too_large = kind == "u" and (column >= 2**63).any()
+    if kind == "f" or too_large or (kind in "biu" and column.hasnans):
+        return column.to_numpy(float, na_value=np.nan)
+    if kind in "biu":
+        return column.to_numpy(bool if kind == "b" else np.int64)
+    cells = zip(column, column.isna(), strict=True)
+    return np.array([None if missing else _text(value) for value, missing in cells], object)
+
+
+def _text(value: Any) -> str:
+    """A file's name may hold bytes that are no UTF-8."""
+    return str(value).encode(errors="backslashreplace").decode()
 
 
 def _field_names(table: pd.DataFrame) -> list[str]:
     """GeoPackage ignores case, and keeps two names for itself."""
     names, taken = [], {"fid", "geom"}
-    for name in map(str, table.columns):
+    for name in map(_text, table.columns):
         while name.lower() in taken:
             name += "_"
         names.append(name)

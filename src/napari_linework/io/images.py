@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from napari_linework.extras import require
-from napari_linework.io.axes import described
+from napari_linework.io.axes import check_level, described, undescribed
 from napari_linework.io.lazy import FileArray
+from napari_linework.io.ome_zarr import open_zarr
 from napari_linework.planes import as_stack
 from napari_linework.source import Source
 
@@ -48,20 +49,10 @@ def is_image(path: Path) -> bool:
 
 def _single(reader: Callable[[Path], Source]) -> Callable[[Path, int], Source]:
     def read(path: Path, level: int) -> Source:
-        if level:
-            raise ValueError(f"it has no level {level}, as it is no pyramid")
+        check_level(level, 1)
         return reader(path)
 
     return read
-
-
-def _plain(path: Path, array: Any) -> Source:
-    """An array that says nothing about its axes."""
-    stack = as_stack(array)
-    labels = [str(axis) for axis in range(-len(stack.shape), 0)] + ["s"] * (
-        stack.channel_axis is not None
-    )
-    return described(path, array, labels, {}, stack.channel_axis, stack.has_alpha)
 
 
 def _picture(path: Path) -> Source:
@@ -69,24 +60,33 @@ def _picture(path: Path) -> Source:
     from PIL import Image
 
     with Image.open(path) as picture:
+        if picture.format == "PNG" and getattr(picture, "n_frames", 1) > 1:
+            raise ValueError("it is an animation. Save its frames as a TIFF stack.")
         is_gray = picture.mode in ("1", "L", "I", "I;16", "F")
         mode = picture.mode if is_gray else "RGBA" if picture.has_transparency_data else "RGB"
         sample = np.asarray(Image.new(mode, (1, 1)))
         shape = (picture.height, picture.width, *sample.shape[2:])
-    return _plain(path, FileArray(partial(_decoded, path, mode), shape, sample.dtype))
+        if not is_gray and ";16" in str(picture.tile[0][3]):  # Pillow would keep only the high byte
+            return undescribed(path, FileArray(partial(_deep_colours, path), shape, np.uint16))
+    return undescribed(path, FileArray(partial(_decoded, path, mode), shape, sample.dtype))
 
 
 def _decoded(path: Path, mode: str) -> Any:
     from PIL import Image
 
     with Image.open(path) as picture:
-        return np.asarray(picture.convert(mode))
+        return np.asarray(picture if picture.mode == mode else picture.convert(mode))
+
+
+def _deep_colours(path: Path) -> Any:
+    pixels = require("imagecodecs", "files").png_decode(path.read_bytes())
+    return pixels[..., [0, 0, 0, 1]] if pixels.shape[-1] == 2 else pixels
 
 
 def _npy(path: Path) -> Source:
     opener = partial(np.load, path, mmap_mode="r")
     array = opener()
-    return _plain(path, FileArray(opener, array.shape, array.dtype))
+    return undescribed(path, FileArray(opener, array.shape, array.dtype))
 
 
 def _mrc(path: Path) -> Source:
@@ -94,6 +94,8 @@ def _mrc(path: Path) -> Source:
         if mrc.data is None:
             raise ValueError("it is cut short, or is no MRC file")
         shape, dtype, offset = mrc.data.shape, mrc.data.dtype, mrc.data.offset
+        if dtype == np.int8 and mrc.header.dmax > 127:  # IMOD and others store unsigned bytes so
+            dtype = np.dtype(np.uint8)
         sizes = {axis: (float(mrc.voxel_size[axis]), "angstrom") for axis in "xyz"}
     array = FileArray(partial(np.memmap, path, dtype, "r", offset, shape), shape, dtype)
     return described(path, array, list("tzyx"[-len(shape) :]), sizes)
@@ -105,38 +107,10 @@ def _tiff(path: Path, level: int) -> Source:
     return open_tiff(path, level)
 
 
-def _zarr(path: Path, level: int) -> Source:
-    zarr = require("zarr", "files")
-    root = zarr.open(path, mode="r")
-    if isinstance(root, zarr.Array):
-        return _single(partial(_plain, array=root))(path, level)
-    attributes = dict(root.attrs)
-    pyramids = attributes.get("ome", attributes).get("multiscales")
-    if not pyramids:
-        raise ValueError("it is a Zarr group without an OME-Zarr image")
-    pyramid, datasets = pyramids[0], pyramids[0]["datasets"]
-    if not 0 <= level < len(datasets):
-        raise ValueError(f"it has no level {level}: its levels are 0 to {len(datasets) - 1}")
-    array = root[datasets[0]["path"]]
-    axes = [
-        axis if isinstance(axis, dict) else {"name": axis} for axis in pyramid.get("axes", "tczyx")
-    ]
-    steps = datasets[0].get("coordinateTransformations", []) + pyramid.get(
-        "coordinateTransformations", []
-    )
-    scale = np.prod([np.ones(len(axes)), *(step["scale"] for step in steps if "scale" in step)], 0)
-    sizes = {
-        axis["name"]: (size, axis.get("unit", "")) for axis, size in zip(axes, scale, strict=True)
-    }
-    labels = [axis["name"] for axis in axes]
-    source = described(path, array, labels, sizes, len(labels) - 1 if labels[-1] == "c" else None)
-    return source.at_level(root[datasets[level]["path"]]) if level else source
-
-
 _READERS = {
     **dict.fromkeys((".png", ".jpg", ".jpeg"), _single(_picture)),
     **dict.fromkeys((".tif", ".tiff", ".btf"), _tiff),
     **dict.fromkeys((".mrc", ".mrcs"), _single(_mrc)),
-    ".zarr": _zarr,
+    ".zarr": open_zarr,
     ".npy": _single(_npy),
 }

@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -35,5 +37,23 @@ class FileArray:
                 self._opened = self._opener()
         return self._opened[key]
 
+    def mapped(
+        self, change: Callable[[Any], Any], shape: tuple[int, ...], dtype: Any
+    ) -> "FileArray":
+        """These pixels with other channels, as the last axis. `change` makes those of a window."""
+        return FileArray(
+            partial(_Mapped, self, change, len(shape) - 1), shape, dtype, self.has_gaps
+        )
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return np.asarray(self[(slice(None),) * self.ndim], dtype)
+
+
+@dataclass(frozen=True)
+class _Mapped:
+    array: FileArray
+    change: Callable[[Any], Any]
+    channel_axis: int
+
+    def __getitem__(self, key: tuple[Any, ...]) -> Any:
+        return self.change(self.array[key[: self.channel_axis]])[..., *key[self.channel_axis :]]

@@ -35,7 +35,9 @@ def write_native(path: Path, sheets: Sequence[Sheet]) -> None:
         "version": VERSION,
         "layers": [_encoded(sheet) for sheet in sheets],
     }
-    path.write_text(json.dumps(document, allow_nan=False), encoding="ascii")
+    # Shapes become lists one at a time: all at once, they keep the garbage collector busy.
+    text = json.dumps(document, allow_nan=False, default=np.ndarray.tolist)
+    path.write_text(text, encoding="ascii")
 
 
 def read_native(path: Path) -> list[Sheet]:
@@ -63,8 +65,8 @@ def _encoded(sheet: Sheet) -> dict[str, Any]:
         "limits": {name: [_plain(end) for end in ends] for name, ends in sheet.limits.items()},
         "next_id": sheet.next_id,
         "types": sheet.types,
-        "vertices": [shape.tolist() for shape in sheet.vertices],
-        "rejected": [shape.tolist() for shape in sheet.rejected],
+        "vertices": sheet.vertices,
+        "rejected": sheet.rejected,
         "features": [_encoded_column(name, column) for name, column in sheet.features.items()],
     }
 

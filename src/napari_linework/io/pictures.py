@@ -1,7 +1,8 @@
 """Formats that belong to one image: ImageJ ROIs, oriented-box labels and overlays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,39 +15,36 @@ from napari_linework.planes import Stack
 from napari_linework.sheets.sheet import COLOURS, MODES, Sheet
 
 _LARGEST, _SMALLEST = 4096, 768
+_OPEN_ROIS = {"line": "LINE", "path": "POLYLINE", "point": "POINT"}
 
 
 def write_rois(path: Path, sheets: Sequence[Sheet]) -> None:
-    """ImageJ counts a line's coordinates from pixel centres, and an area's from pixel corners."""
     roifile = require("roifile", "files")
-    rois = []
-    for sheet in sheets:
-        labels = [sheet.placement.axis_labels[axis] for axis in sheet.other_axes]
-        rows = zip(
-            sheet.vertices,
-            sheet.types,
-            sheet.features["id"],
-            plane_indices(sheet),
-            frames(sheet),
-            strict=True,
-        )
-        for shape, kind, number, index, frame in rows:
-            points = outline(shape[:, list(sheet.axes)], kind)[:, ::-1]
-            place = {"position": int(frame)} if labels else {}
-            if len(labels) > 1 and set(labels) <= set("czt"):
-                place = dict.fromkeys("czt", 0) | dict(zip(labels, index.tolist(), strict=True))
-            is_area = kind not in ("line", "path", "point")
-            roi = roifile.ImagejRoi.frompoints(
-                points + 0.5 * is_area, name=f"{sheet.kind}-{number}", **place
-            )
-            roi.roitype = roifile.ROI_TYPE[
-                "POLYGON" if is_area else {"path": "POLYLINE"}.get(kind, kind.upper())
-            ]
-            if kind == "line":
-                roi.x1, roi.y1, roi.x2, roi.y2 = points.ravel().tolist()
-                roi.n_coordinates, roi.integer_coordinates, roi.subpixel_coordinates = 0, None, None
-            rois.append(roi)
-    roifile.roiwrite(path, rois, mode="w")
+    roifile.roiwrite(path, (roi for sheet in sheets for roi in _rois(roifile, sheet)), mode="w")
+
+
+def _rois(roifile: Any, sheet: Sheet) -> Iterator[Any]:
+    """ImageJ counts a line's coordinates from pixel centres, and an area's from pixel corners."""
+    rows = zip(sheet.vertices, sheet.types, sheet.features["id"], _positions(sheet), strict=True)
+    for shape, kind, number, position in rows:
+        points = outline(shape[:, list(sheet.axes)], kind)[:, ::-1] + 0.5 * (kind not in _OPEN_ROIS)
+        roi = roifile.ImagejRoi.frompoints(points, name=f"{sheet.kind}-{number}", **position)
+        roi.roitype = roifile.ROI_TYPE[_OPEN_ROIS.get(kind, "POLYGON")]
+        if kind == "line":
+            roi.x1, roi.y1, roi.x2, roi.y2 = points.ravel().tolist()
+            roi.n_coordinates, roi.integer_coordinates, roi.subpixel_coordinates = 0, None, None
+        yield roi
+
+
+def _positions(sheet: Sheet) -> list[dict[str, int]]:
+    """Each shape's place in a hyperstack, or else in a plain stack."""
+    labels = [sheet.placement.axis_labels[axis] for axis in sheet.other_axes]
+    if len(labels) > 1 and set(labels) <= set("czt"):
+        indices = plane_indices(sheet).tolist()
+        return [
+            dict.fromkeys("czt", 0) | dict(zip(labels, index, strict=True)) for index in indices
+        ]
+    return [{"position": frame} if labels else {} for frame in frames(sheet).tolist()]
 
 
 def write_yolo(path: Path, sheets: Sequence[Sheet]) -> None:

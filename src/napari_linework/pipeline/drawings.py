@@ -3,7 +3,13 @@
 import numpy as np
 
 from napari_linework.edge_map import empty_level
-from napari_linework.edges.drawing import ink_of, label_colours, outline_edges, stroke_edges
+from napari_linework.edges.drawing import (
+    ink_of,
+    label_colours,
+    label_numbers,
+    outline_edges,
+    stroke_edges,
+)
 from napari_linework.edges.intensity import Intensity
 from napari_linework.lines import Lines, concatenate, no_lines, pick
 from napari_linework.pipeline.job import HALO, TILE, Job, LevelSegments, keep, without_doubles
@@ -20,7 +26,9 @@ _DOUBLES_GAP = 3.0
 
 def find_drawn(job: Job, intensity: Intensity) -> LevelSegments:
     """Segments along the middles of strokes and the outlines of filled regions, in no order."""
-    labels = job.plane.pixels[..., 0] if job.options.labels and intensity.levels > 2 else None
+    labels = (
+        label_numbers(job.plane.pixels) if job.options.labels and intensity.levels > 2 else None
+    )
     if labels is not None and job.plane.valid is not None:
         labels = np.where(job.plane.valid, labels, 0)
     ink = ink_of(job.plane) if labels is None else (labels != 0).view(np.uint8)

@@ -54,7 +54,9 @@ def edge_levels(job: Job) -> list[LevelSegments]:
     if intensity.levels == 2 or job.options.labels:
         return [find_drawn(job, intensity)]
     layers = _pyramid(job, intensity)
-    tasks = [(depth, tile) for depth, layer in enumerate(layers) for tile in range(len(layer.tiles))]
+    tasks = [
+        (depth, tile) for depth, layer in enumerate(layers) for tile in range(len(layer.tiles))
+    ]
     parts = iter(job.team.share(0, 0.9).map(partial(_tile_segments, job, intensity, layers), tasks))
     return [_stitched(job, layer, [next(parts) for _ in layer.tiles]) for layer in layers]
 

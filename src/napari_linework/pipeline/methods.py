@@ -75,7 +75,8 @@ def _grown(edges: EdgeMap, kind: Kind, options: SegmentOptions, seed: int) -> Li
 def _voted(edges: EdgeMap, kind: Kind, options: SegmentOptions, seed: int) -> Lines:
     points = hysteresis(*edges, *kind.hysteresis)
     windows, distances = (options.m_min, options.m_max), (options.d_min, options.d_max)
-    return random_window_votes(points, edges.noise, options.min_length, windows, distances, seed)
+    rng = np.random.default_rng(seed)
+    return random_window_votes(points, edges.noise, options.min_length, windows, distances, rng)
 
 
 def _linked(edges: EdgeMap, kind: Kind, options: SegmentOptions, seed: int) -> Lines:

@@ -18,7 +18,15 @@ from napari_linework.rectangles.boxes import copy_box
 from napari_linework.rectangles.fit import fit_boxes
 from napari_linework.rectangles.grids import grid_cells
 from napari_linework.rectangles.polish import polish
-from napari_linework.rectangles.score import BIAS, CELL_SUPPORT, RUN_ON, SUPPORT, WEIGHTS, Cues, weighed
+from napari_linework.rectangles.score import (
+    BIAS,
+    CELL_SUPPORT,
+    RUN_ON,
+    SUPPORT,
+    WEIGHTS,
+    Cues,
+    weighed,
+)
 from napari_linework.rectangles.selection import choose
 from napari_linework.threads import Team
 

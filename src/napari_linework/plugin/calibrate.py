@@ -1,6 +1,6 @@
-"""Give a layer that napari opened by itself what its file knows: pixel size, CRS, bands,
-no-data."""
+"""Give a layer that napari opened what its file knows: pixel size, CRS, bands and no-data."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 from napari.layers import Layer
 
 from napari_linework.calibration.placement import PIXEL
+from napari_linework.io.axes import SERIES
 from napari_linework.io.images import is_image, open_image
 from napari_linework.source import Source
 
@@ -27,8 +28,17 @@ def file_of(layer: Layer) -> Source | None:
         except (OSError, ValueError):  # moved or changed since: the layer's pixels will do
             _FILES[layer] = None
     source = _FILES[layer]
+    if source is None:
+        return None
     shape = (layer.data[0] if layer.multiscale else layer.data).shape
-    return source if source is not None and sorted(shape) == sorted(source.array.shape) else None
+    if sorted(shape) == sorted(source.array.shape):
+        return source
+    if shape == source.frame.shape:  # napari shows a palette's indices, not its colours
+        return replace(source, channel_axis=None)
+    place = source.frame.placement
+    if place.axis_labels[0] == SERIES and shape == source.array.shape[1:]:  # and only one series
+        return replace(source, frame=source.frame._replace(placement=place.without(0)))
+    return None
 
 
 def band_axis(layer: Layer) -> int | None:

@@ -84,7 +84,9 @@ def run_scans(scans: Scans, points: NDArray[np.int32]) -> NDArray[np.float32]:
     bins = np.empty(len(scans), np.uint16)
     for index in range(len(scans)):
         length = scans[index, FARTHEST] - scans[index, NEAREST]
-        bins[index] = min(max(int(length / _pace(scans[index, WAY_ROW], scans[index, WAY_COL])), 0), _BINS)
+        bins[index] = min(
+            max(int(length / _pace(scans[index, WAY_ROW], scans[index, WAY_COL])), 0), _BINS
+        )
     order = counting_order(bins, _BINS + 1)  # with scans of like length together, few lanes idle
     found, orders = (
         np.empty((len(scans), 2), np.float32),

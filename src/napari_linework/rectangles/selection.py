@@ -54,7 +54,9 @@ def extent(line: Line, other: Line) -> tuple[float, float]:
 
 
 @kernel
-def _choose(boxes: Boxes, axes: Lines, grid: Grid, sure: Flags, cells: Flags, framed: Flags) -> Flags:
+def _choose(
+    boxes: Boxes, axes: Lines, grid: Grid, sure: Flags, cells: Flags, framed: Flags
+) -> Flags:
     """A box finds those whose axes come near its own, which are all that it overlaps unless they
     are far wider. So a box that is taken strikes out later ones, and is also checked by them."""
     free = np.ones(len(boxes), np.bool_)

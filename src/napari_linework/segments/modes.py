@@ -134,7 +134,9 @@ def set_neighbour_bandwidths(votes: Lines, k: int, least: float, most: float) ->
     for index, vote in enumerate(votes):
         nearest[:] = most**2
         visits[index] = index
-        for slot in range(gather_in_line(grid, vote, -vote.half, vote.half, 3 * most, index, visits, near, 0)):
+        for slot in range(
+            gather_in_line(grid, vote, -vote.half, vote.half, 3 * most, index, visits, near, 0)
+        ):
             distance = hough_distance_squared(votes[near[slot]], vote)
             for rank in range(k if distance < nearest[k - 1] else 0):
                 nearest[rank], distance = min(nearest[rank], distance), max(nearest[rank], distance)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
+from napari_linework.compiled import helper, kernel, subkernel
 from napari_linework.lines import LINE, Lines
 from napari_linework.segments.moments import fit_pixels
 
@@ -25,7 +25,7 @@ def random_window_votes(
     l_min: float,
     windows: tuple[int, int],
     distances: tuple[int, int],
-    seed: int,
+    rng: np.random.Generator,
 ) -> Lines:
     """Steps 1 to 9. Each vote is the elementary segment through one random pair of points.
 
@@ -33,14 +33,13 @@ def random_window_votes(
     fit or not. A pair votes only for a connected run of `l_min` pixels, and only that run leaves D,
     once its window has voted. Points that left D still lengthen runs, so no stubs remain.
     """
-    np.random.seed(seed)  # noqa: NPY002 - numba keeps this state for each thread
     height, width = points.shape
     total = np.count_nonzero(points)
     order, size = np.empty((total, 2), np.int32), 0  # step 1
     for row in range(height):
         for col in range(width):
             if points[row, col]:
-                slot = _draw(size + 1)
+                slot = _draw(rng, size + 1)
                 order[size, 0], order[size, 1] = order[slot, 0], order[slot, 1]
                 order[slot, 0], order[slot, 1] = row, col
                 size += 1
@@ -53,7 +52,7 @@ def random_window_votes(
         row, col = order[turn, 0], order[turn, 1]  # step 2
         if removed_by[row, col] < turn:
             continue
-        m = windows[0] + _draw(windows[1] - windows[0] + 1)  # step 3
+        m = windows[0] + _draw(rng, windows[1] - windows[0] + 1)  # step 3
         top, bottom = max(row - m // 2, 0), min(row + m // 2 + 1, height)
         left, right = max(col - m // 2, 0), min(col + m // 2 + 1, width)
         box = top, bottom, left, right
@@ -61,7 +60,7 @@ def random_window_votes(
         if size * math.sqrt(2) < min(l_min, m):
             continue
         for _ in range(min(m * m, size * size) * fresh // size):  # steps 5 and 6
-            first, second = window[_draw(fresh)], window[_draw(size)]
+            first, second = window[_draw(rng, fresh)], window[_draw(rng, size)]
             rise, stride = second[0] - first[0], second[1] - first[1]
             if not distances[0] ** 2 <= rise**2 + stride**2 <= distances[1] ** 2:  # step 7
                 continue
@@ -79,7 +78,9 @@ def random_window_votes(
 
 
 @helper
-def _points_in(points: Pixels, removed_by: Pixels, turn: int, box: Box, window: Pixels) -> tuple[int, int]:
+def _points_in(
+    points: Pixels, removed_by: Pixels, turn: int, box: Box, window: Pixels
+) -> tuple[int, int]:
     """List a window's points, with those that are still in D first. Returns both counts.
 
     A pair must start in D, so only such pairs are drawn, and as many fewer.
@@ -98,9 +99,9 @@ def _points_in(points: Pixels, removed_by: Pixels, turn: int, box: Box, window: 
     return size, fresh
 
 
-@helper
-def _draw(count: int) -> int:
-    return int(np.random.random() * count)  # noqa: NPY002
+@subkernel
+def _draw(rng: np.random.Generator, count: int) -> int:
+    return int(rng.random() * count)
 
 
 @helper
