@@ -12,13 +12,13 @@ import numpy as np
 import scenes
 from scoreboard import labelled
 
+from napari_linework.execution.threads import Team
 from napari_linework.options import RectangleOptions, SegmentOptions
 from napari_linework.pipeline.candidates import Candidates, find_candidates
 from napari_linework.pipeline.job import Job
 from napari_linework.pipeline.search import select
 from napari_linework.planes import as_stack
 from napari_linework.rectangles.score import BIAS, WEIGHTS, Cues
-from napari_linework.threads import Team
 
 OPTIONS = RectangleOptions()
 REAL = {"roofs": "oam-buildings", "particles": "emps-particles", "courts": "nwpu-courts"}

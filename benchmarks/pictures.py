@@ -11,9 +11,9 @@ from qtpy.QtWidgets import QApplication
 
 import napari_linework as lw
 from napari_linework import samples
-from napari_linework.edge_map import NORMALS
 from napari_linework.edges.gradient import gradient_edges
 from napari_linework.plugin.demo import open_demo
+from napari_linework.primitives.edge_map import NORMALS
 
 
 def settle(widget):
@@ -40,8 +40,7 @@ def shoot(path, sample, theme, tab, view=0, colour=None):
 
 
 def stages(path):
-    """Edge points coloured by direction, segments with modes, and labelled sides with
-    rectangles."""
+    """Edge points by direction, segments with modes, and labelled sides with rectangles."""
     image, zoom = samples.aerial()[0].array[60:240, 400:600], 2
     found = lw.detect_rectangles(image)
     points, _ = gradient_edges(np.ascontiguousarray(np.moveaxis(image, -1, 0), "f4"))

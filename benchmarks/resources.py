@@ -119,10 +119,10 @@ def scale():
     import zarr
 
     import napari_linework as lw
+    from napari_linework.execution.threads import Team
     from napari_linework.options import Options
     from napari_linework.pipeline.blocks import blocks_of
     from napari_linework.planes import as_stack
-    from napari_linework.threads import Team
 
     with TemporaryDirectory() as name:
         huge, patch = Path(name, "huge.zarr"), workloads.village((2880, 3840))

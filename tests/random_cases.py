@@ -1,5 +1,4 @@
-"""Awkward arrays with random options, from a seed. As a script it runs many: `random_cases.py 0
-100000`."""
+"""Awkward arrays with random options. As a script it runs a range of seeds."""
 
 import sys
 

@@ -4,9 +4,11 @@ import pickle
 import struct
 import sys
 
+import imagecodecs
 import mrcfile
 import numpy as np
 import pytest
+import rasterio
 import tifffile
 import zarr
 from drawing import noisy, rect
@@ -159,3 +161,88 @@ def test_a_missing_library_names_its_extra(geotiff, monkeypatch):
     monkeypatch.setitem(sys.modules, "rasterio", None)
     with pytest.raises(ImportError, match=r"napari-linework\[geo\]"):
         lw.open_image(path)
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize("kind", [{}, {"imagej": True}, {"ome": True}, {"metadata": None}])
+def test_a_stack_that_is_cut_short_is_not_read_in_part(tmp_path, kind, compression):
+    tifffile.imwrite(
+        path := tmp_path / "a.tif", np.array([BOX] * 6), compression=compression, **kind
+    )
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(ValueError, match="cut short"):
+        lw.open_image(path)
+
+
+def write_series(path, images, **about):
+    with tifffile.TiffWriter(path) as tiff:
+        for image in images:
+            tiff.write(image, metadata=about)
+    return path
+
+
+def test_every_position_is_searched_but_no_thumbnail(tmp_path):
+    images = [BOX[::4, ::4], BOX, BOX.T, BOX]
+    path = write_series(tmp_path / "a.ome.tif", images, PhysicalSizeX=0.5, PhysicalSizeY=0.5)
+    found = lw.detect_rectangles(lw.open_image(path))
+    assert found.features.angle.round().groupby(found.coords[:, 0, 0]).sum().tolist() == [0, 90, 0]
+    assert length_and_unit(path) == (pytest.approx(30, abs=0.1), "µm")
+
+
+def test_images_of_different_sizes_are_not_skipped(tmp_path):
+    with pytest.raises(ValueError, match="2 images differ"):
+        lw.open_image(write_series(tmp_path / "a.tif", [BOX, BOX[:100]]))
+
+
+@pytest.mark.parametrize("on_map", [False, True])
+def test_a_palette_gives_its_colours(tmp_path, geotiff, on_map):
+    grays = np.random.default_rng(0).permutation(256)
+    indices = np.argsort(grays)[BOX].astype(np.uint8)
+    if on_map:
+        with rasterio.open(path := geotiff(indices[None]), "r+") as file:
+            file.write_colormap(1, {index: (gray,) * 3 for index, gray in enumerate(grays)})
+    else:
+        tifffile.imwrite(path := tmp_path / "a.tif", indices, colormap=np.uint16([grays * 257] * 3))
+    np.testing.assert_array_equal(lw.open_image(path).array, np.dstack([BOX] * 3))
+
+
+def test_labels_may_be_colours(tmp_path):
+    labels = np.zeros((64, 96), np.uint8)
+    labels[10:40, 10:40], labels[10:40, 40:80] = 1, 2
+    picture = Image.fromarray(labels)
+    picture.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0])
+    picture.save(tmp_path / "a.png")
+    found = lw.detect_rectangles(lw.open_image(tmp_path / "a.png"), labels=True)
+    assert sorted(found.features.length) == pytest.approx([30, 40], abs=0.3)
+
+
+def test_an_overview_keeps_its_place_on_the_map(geotiff):
+    with rasterio.open(path := geotiff(np.kron(BOX, np.ones((1, 2, 2), "u1"))), "r+") as file:
+        file.build_overviews([2])
+    assert length_and_unit(path, level=1) == (pytest.approx(36, abs=0.2), "m")
+
+
+@pytest.mark.parametrize("kind", ["one band", "no CRS", "gray with alpha"])
+def test_other_gaps_make_no_edge(tmp_path, geotiff, kind):
+    pixels, path = noisy(np.full((3, 128, 128), 100), 2).astype("i2"), tmp_path / "a.tif"
+    pixels[1, :, :40] = -9999
+    if kind == "one band":
+        path = geotiff(pixels, nodata=-9999)
+    elif kind == "no CRS":
+        tifffile.imwrite(path, pixels[1], extratags=[(42113, "s", 0, "-9999", True)])
+    else:
+        layers = np.dstack([pixels[0], 255 * (pixels[1] > 0)]).astype("u1")
+        tifffile.imwrite(path, layers, extrasamples=["unassalpha"])
+    assert len(lw.detect_segments(lw.open_image(path))) == 0
+
+
+def test_a_colour_png_keeps_all_sixteen_bits(tmp_path):
+    pixels = np.dstack([BOX.astype(np.uint16)] * 3)
+    (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(pixels))
+    np.testing.assert_array_equal(lw.open_image(tmp_path / "a.png").array, pixels)
+
+
+def test_unsigned_bytes_in_an_mrc_file(tmp_path):
+    with mrcfile.new(tmp_path / "a.mrc", BOX.view(np.int8)) as file:
+        file.header.dmax = BOX.max()
+    np.testing.assert_array_equal(lw.open_image(tmp_path / "a.mrc").array, BOX)

@@ -9,15 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from napari_linework import compiled, edge_map
 from napari_linework.edges.filters import despeckle, shrink
 from napari_linework.edges.gradient import gradient_edges
-from napari_linework.lines import LINE, endpoints
+from napari_linework.execution import compiled
+from napari_linework.primitives import edge_map
+from napari_linework.primitives.lines import LINE, endpoints
+from napari_linework.primitives.spatial import build_grid, gather
 from napari_linework.rectangles.mrf import label_sides
 from napari_linework.rectangles.neighbours import find_neighbours
 from napari_linework.rectangles.selection import overlaps
 from napari_linework.segments import modes as mean_shift
-from napari_linework.spatial import build_grid, gather
 
 RNGS = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from napari_linework.execution.scheduling import run_each
+from napari_linework.execution.threads import Progress, available_cores
 from napari_linework.io.atomic import replacing
 from napari_linework.io.export import (
     ON_MAPS,
@@ -19,11 +21,9 @@ from napari_linework.io.export import (
 )
 from napari_linework.io.gis import georeference_of
 from napari_linework.io.images import is_image, open_image
-from napari_linework.scheduling import run_each
 from napari_linework.settings import Settings
 from napari_linework.sheets.sheet import Sheet, from_results
 from napari_linework.source import Source, as_source
-from napari_linework.threads import Progress, available_cores
 
 _SMALL_FILE = 12_000_000  # values; several such files are worked on at once
 
@@ -100,6 +100,9 @@ def run_batch(
         done.add(path)
         progress(len(done))
 
+    def report(share: float) -> None:
+        progress(len(done) + share)
+
     needs_map, small = suffix in ON_MAPS, []
     for path in paths:
         if store and (sheet := store.get(path)) is not None:
@@ -107,12 +110,7 @@ def run_batch(
         elif store and _is_small(path, recipe):
             small.append(path)
         else:
-            finish(
-                path,
-                _detect(
-                    path, recipe, needs_map, workers, lambda share: progress(len(done) + share)
-                ),
-            )
+            finish(path, _detect(path, recipe, needs_map, workers, report))
     if small:
         threads = workers or available_cores()
         run_each(

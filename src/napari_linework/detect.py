@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from napari_linework.execution.threads import Progress, Team, available_cores, rising
 from napari_linework.geometry import corner_order
-from napari_linework.lines import Lines, concatenate, no_lines
 from napari_linework.options import Options, RectangleOptions, SegmentOptions
 from napari_linework.pipeline.blocks import detect_planes
 from napari_linework.pipeline.found import merged
 from napari_linework.pipeline.plane import Shapes
 from napari_linework.planes import Stack
-from napari_linework.results import Planes, Rectangles, Segments
+from napari_linework.primitives.lines import Lines, concatenate, no_lines
+from napari_linework.results import PlaneIndices, Rectangles, Segments
 from napari_linework.source import Source, as_source
-from napari_linework.threads import Progress, Team, available_cores, rising
 
 
 def detect_segments(
@@ -105,7 +105,7 @@ def _run(
     workers: int | None,
     rng: Any,
     progress: Progress | None,
-) -> tuple[Planes, list[Shapes]]:
+) -> tuple[PlaneIndices, list[Shapes]]:
     if workers is not None and not (isinstance(workers, Integral) and workers >= 1):
         raise ValueError(f"workers must be a whole number from 1 up; got {workers!r}")
     team = Team(int(workers or available_cores()), rising(progress))
@@ -124,7 +124,7 @@ def _run(
 
 
 def segments_of(
-    source: Source, indices: Planes, found: list[Shapes], labelled: bool = False
+    source: Source, indices: PlaneIndices, found: list[Shapes], labelled: bool = False
 ) -> Segments:
     """The segments of several planes as one result, in the full image's pixels."""
     modes = 0
@@ -141,7 +141,7 @@ def segments_of(
     return Segments(lines, planes, source.frame, labelled)
 
 
-def rectangles_of(source: Source, indices: Planes, found: list[Shapes]) -> Rectangles:
+def rectangles_of(source: Source, indices: PlaneIndices, found: list[Shapes]) -> Rectangles:
     """The rectangles of several planes as one result, in the full image's pixels."""
     whole = merged([shapes.rectangles for shapes in found])
     order = np.argsort(-whole.score, kind="stable")
@@ -157,7 +157,9 @@ def rectangles_of(source: Source, indices: Planes, found: list[Shapes]) -> Recta
     )
 
 
-def _full_planes(planes: Planes, origin: tuple[float, ...], step: tuple[float, ...]) -> Planes:
+def _full_planes(
+    planes: PlaneIndices, origin: tuple[float, ...], step: tuple[float, ...]
+) -> PlaneIndices:
     return np.floor(planes * np.array(step[:-2]) + origin[:-2] + 0.25).astype(np.intp)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from napari_linework.arrays import Floats
 
 
 def lengths(vectors: Floats) -> Floats:
@@ -63,8 +63,7 @@ def _apply(matrix: Floats, steps: Floats) -> Floats:
 
 
 def corner_order(corners: Floats) -> NDArray[np.intp]:
-    """(N, 4) indices that start each anticlockwise box at the long side whose heading is its
-    angle."""
+    """(N, 4) indices that start each anticlockwise box at the long side that runs at its angle."""
     steps = np.roll(corners, -1, 1) - corners
     sizes = lengths(steps)
     heading = (np.degrees(np.arctan2(-steps[..., 0], steps[..., 1])) + 1e-3) % 360
@@ -73,8 +72,7 @@ def corner_order(corners: Floats) -> NDArray[np.intp]:
 
 
 def squared_up(corners: Floats) -> Floats:
-    """The rectangle nearest to (4, 2) corners that run around it, with its own run
-    anticlockwise."""
+    """The anticlockwise rectangle nearest to (4, 2) corners that run around it either way."""
     if cross(corners[2] - corners[0], corners[3] - corners[1]) < 0:
         corners = corners[[0, 3, 2, 1]]
     first = (corners[1] - corners[0] + corners[2] - corners[3]) @ [1, 1j] / 4

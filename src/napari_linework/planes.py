@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_linework.arrays import Flags
+
 MAX_SIDE = 1_000_000
 MAX_PLANE_PIXELS = 40_000_000_000
 MAX_PIXELS = 200_000_000_000
@@ -17,17 +19,15 @@ MAX_PLANES = 1_000_000
 MAX_CHANNELS = 512
 _NO_DATA = 1e30  # GIS and climate tools mark missing floats with values beyond this
 
-Mask = NDArray[np.bool_]
-
 
 class Plane(NamedTuple):
     """Pixels in memory."""
 
     pixels: NDArray[Any]
     """(H, W, C), contiguous and read-only, of one of the four types that kernels are built for."""
-    valid: Mask | None
+    valid: Flags | None
     """Where there are data; None if everywhere."""
-    wanted: Mask | None
+    wanted: Flags | None
     """Where there are data and the user's mask is set; None if everywhere."""
     span: float
     """The range of the data if they are floats, else 0."""
@@ -120,7 +120,7 @@ class Layout:
         return Plane(pixels, valid, wanted, span)
 
 
-def _both(first: Mask | None, second: Any) -> Mask | None:
+def _both(first: Flags | None, second: Any) -> Flags | None:
     if second.all():
         return first
     return np.array(second if first is None else first & second, order="C")

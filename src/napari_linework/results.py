@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework import geometry
-from napari_linework.geometry import Floats
-from napari_linework.lines import Lines, endpoints
+from napari_linework.arrays import Floats
+from napari_linework.primitives.lines import Lines, endpoints
 from napari_linework.source import Frame
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Planes = NDArray[np.intp]
+PlaneIndices = NDArray[np.intp]
 """(N, ndim - 2): the leading indices of each shape."""
 
 
@@ -26,7 +26,7 @@ def _table(columns: dict[str, Any]) -> "pd.DataFrame":
     return pd.DataFrame({"id": np.arange(rows), **columns})
 
 
-def _with_planes(planes: Planes, points: Floats) -> Floats:
+def _with_planes(planes: PlaneIndices, points: Floats) -> Floats:
     """Put the plane's indices before each (row, col) of (N, K, 2) points."""
     if not planes.shape[1]:
         return points
@@ -45,7 +45,7 @@ class Modes:
         is ``row * cos(theta) + col * sin(theta) = rho``, so theta is the line's angle on screen.
     """
 
-    def __init__(self, lines: Lines, planes: Planes, frame: Frame) -> None:
+    def __init__(self, lines: Lines, planes: PlaneIndices, frame: Frame) -> None:
         self.frame = frame
         _, first, member = np.unique(lines["mode"], return_index=True, return_inverse=True)
         weights = lines["votes"].astype(float) + 1e-9
@@ -103,7 +103,7 @@ class Segments:
     """
 
     _lines: Lines
-    _planes: Planes
+    _planes: PlaneIndices
     frame: Frame
     _labelled: bool = False
 
@@ -156,7 +156,7 @@ class Rectangles:
     _corners: Floats
     _support: Floats
     _score: Floats
-    _planes: Planes
+    _planes: PlaneIndices
     frame: Frame
     segments: Segments = field(kw_only=True)
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import ndimage
 
+from napari_linework.arrays import Floats
 from napari_linework.calibration.placement import Placement
-from napari_linework.geometry import Floats
 from napari_linework.settings import Settings
 from napari_linework.source import Frame, Source
 

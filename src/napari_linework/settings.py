@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from napari_linework.detect import detect_rectangles, detect_segments
+from napari_linework.execution.threads import Progress, Team
 from napari_linework.options import RectangleOptions, SegmentOptions, option_fields
 from napari_linework.results import Rectangles, Segments
-from napari_linework.threads import Progress, Team
 
 FINDS = ("both", "segments", "rectangles")
 

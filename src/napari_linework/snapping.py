@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from napari_linework.arrays import Floats
 from napari_linework.detect import rectangles_of, segments_of
-from napari_linework.geometry import Floats, cross, lengths, squared_up
-from napari_linework.lines import Lines, no_lines
+from napari_linework.execution.threads import Team, available_cores
+from napari_linework.geometry import cross, lengths, squared_up
 from napari_linework.options import RectangleOptions, SegmentOptions
 from napari_linework.pipeline.candidates import examine, find_candidates, pooled
 from napari_linework.pipeline.found import NOTHING, Found
@@ -15,12 +16,12 @@ from napari_linework.pipeline.job import Job
 from napari_linework.pipeline.plane import Shapes, detect_in
 from napari_linework.pipeline.search import refine
 from napari_linework.planes import Plane
+from napari_linework.primitives.lines import Lines, no_lines
 from napari_linework.rectangles.fit import fit_boxes
 from napari_linework.rectangles.score import RUN_ON, WEIGHTS, weighed
 from napari_linework.rectangles.selection import overlaps
-from napari_linework.results import Planes, Rectangles, Segments
+from napari_linework.results import PlaneIndices, Rectangles, Segments
 from napari_linework.source import Source, as_source
-from napari_linework.threads import Team, available_cores
 
 _EAGER = 3.0
 _LEAST_OVERLAP = 0.45
@@ -69,7 +70,7 @@ def snap_rectangle(
     return rectangles_of(source, _one_plane(source), [Shapes(no_lines(), found)])
 
 
-def _one_plane(source: Source) -> Planes:
+def _one_plane(source: Source) -> PlaneIndices:
     return np.zeros((1, len(source.frame.shape) - 2), np.intp)
 
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from napari_linework.arrays import Floats
 from napari_linework.calibration.placement import Placement
-from napari_linework.geometry import Floats
 from napari_linework.planes import Stack, as_stack
 
 
@@ -32,8 +32,9 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """An image with its calibration, as `open_image` returns it. The detectors take it in place of
-    an array, and then measure in its units.
+    """An image with its calibration, as `open_image` returns it.
+
+    The detectors take it in place of an array, and then measure in its units.
 
     Attributes
     ----------

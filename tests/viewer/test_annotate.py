@@ -8,7 +8,6 @@ from drawing import corners, line, noisy, rect, vertex_error
 from napari.components import ViewerModel
 
 import napari_linework as lw
-from napari_linework.plugin import live as live_module
 from napari_linework.plugin.files import image_layer
 
 
@@ -173,7 +172,7 @@ def test_a_geotiff_keeps_its_bands_and_gaps(viewer, geotiff, bands, interleave, 
 def test_shapes_past_the_editable_count_are_shown_and_exported(
     viewer, boxes, notices, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr(live_module, "MAX_EDITABLE", 5)
+    monkeypatch.setattr("napari_linework.plugin.layers.MAX_EDITABLE", 5)
     segments = lw.annotate(viewer, boxes).segments
     target = lw.live(segments)
     assert (len(segments.data), len(target.rest.data)) == (5, 3)

@@ -141,7 +141,7 @@ def test_sizes_show_their_unit(viewer, boxes, widget):
 
 def test_copied_python_repeats_the_run(viewer, boxes, widget):
     widget.form.controls["min_length"].value = 40
-    widget.buttons["Copy as Python"].click()
+    widget.files.buttons["Copy as Python"].click()
     exec(QApplication.clipboard().text(), {"viewer": viewer})
     assert len(viewer.layers["boxes segments"].data) == 4
 
@@ -150,7 +150,7 @@ def test_the_file_buttons(viewer, boxes, widget, press_run, geotiff, tmp_path, m
     def press(text, path):
         for dialog in ("getOpenFileName", "getSaveFileName"):
             monkeypatch.setattr(QFileDialog, dialog, lambda *_: (str(path), "Table (*.csv)"))
-        widget.buttons[text].click()
+        widget.files.buttons[text].click()
 
     widget.form.settings = chosen = lw.Settings("rectangles", {"max_skew": 10, "min_size": 9})
     press("Save settings…", tmp_path / "mine.json")

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from napari_linework.arrays import Floats
 from napari_linework.extras import require
-from napari_linework.geometry import Floats
 
 WGS84 = "EPSG:4326"
 _SEMI_MAJOR, _ECCENTRICITY_SQUARED = 6378137.0, 6.69437999014e-3

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from napari_linework.arrays import Floats
 from napari_linework.calibration.georeference import Georeference
-from napari_linework.geometry import Floats
 
 Matrix = tuple[tuple[float, ...], ...]
 PIXEL = "pixel"
@@ -78,17 +78,11 @@ class Placement:
         ndim, geo = self.ndim, self.georeference
         parts = (self.scale, self.translate, self.rotate, self.shear, self.affine)
         shapes = [(ndim,), (ndim,), (ndim, ndim), (ndim * (ndim - 1) // 2,), (ndim + 1, ndim + 1)]
-        if [np.shape(part) for part in parts] != shapes or {
-            len(self.units),
-            len(self.axis_labels),
-        } != {ndim}:
+        named = len(self.units) == len(self.axis_labels) == ndim
+        if [np.shape(part) for part in parts] != shapes or not named:
             raise ValueError("the parts of its transform differ in size")
-        numbers = np.concatenate(
-            [np.ravel(part) for part in (*parts, geo.transform if geo else ())]
-        )
-        if not (abs(numbers) < 1e100).all() or not (
-            all(self.scale) and np.linalg.det(self.rotate) and np.linalg.det(self.affine)
-        ):
+        numbers = np.concatenate([*parts, geo.transform if geo else ()], axis=None)
+        if not (abs(numbers) < 1e100).all() or not self._is_invertible():
             raise ValueError("its transform cannot be inverted")
         if geo is not None and len(geo.transform) != 6:
             raise ValueError("its georeference needs six numbers")
@@ -118,6 +112,9 @@ class Placement:
         is_square = 0 < sides[0] < 1.01 * sides[1]
         return (float(sides.mean()), self.unit(axes)) if is_square else (1.0, "px")
 
+    def _is_invertible(self) -> bool:
+        return all([*self.scale, np.linalg.det(self.rotate), np.linalg.det(self.affine)])
+
     def _shear_matrix(self) -> Floats:
         shear = np.eye(self.ndim)
         shear[np.triu_indices(self.ndim, 1)] = self.shear
@@ -136,8 +133,10 @@ class Placement:
         return _SYMBOLS.get(self.units[axes[1]], self.units[axes[1]])
 
     def matrix(self, axes: tuple[int, int], points: Floats) -> Floats:
-        """The map from a step in a plane's pixels to one in the world: (2, 2), or one for each of
-        (N, 2) points on a map that is not true to scale."""
+        """The (2, 2) map from a step in a plane's pixels to one in the world.
+
+        On a map that is not true to scale, there is one for each of the (N, 2) points.
+        """
         geo = self.georeference
         on_map = axes == (self.ndim - 2, self.ndim - 1)
         if geo and on_map and np.allclose(self.scale[-2:], geo.pixel_size, rtol=1e-6, atol=0):

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import F32, columns, helper, kernel
-from napari_linework.edge_map import EdgeMap, heading_of, pack, unit_noise
+from napari_linework.arrays import Planes, Points
 from napari_linework.edges.gradient import gradient_edges
-from napari_linework.edges.intensity import Planes
-from napari_linework.lanes import LANES, Lanes, lane_bits, load, lowest_bit, take, where
+from napari_linework.execution.compiled import F32, columns, helper, kernel
+from napari_linework.execution.lanes import LANES, Lanes, lane_bits, load, lowest_bit, take, where
 from napari_linework.planes import Plane
+from napari_linework.primitives.edge_map import EdgeMap, heading_of, pack, unit_noise
 
 Ink = NDArray[np.uint8]
 STROKE = 4.0
@@ -40,7 +40,7 @@ def ink_of(plane: Plane) -> Ink:
 
 def label_numbers(pixels: NDArray[Any]) -> NDArray[Any]:
     """A number for each object of a label image, which may give it a colour instead. Black is 0."""
-    return pixels[..., 0] if pixels.shape[2] == 1 else pixels @ np.array([65521.0, 257.0, 1.0])
+    return pixels[..., 0] if pixels.shape[-1] == 1 else pixels @ np.array([65521.0, 257.0, 1.0])
 
 
 def label_colours(labels: NDArray[Any]) -> Planes:
@@ -97,7 +97,7 @@ def _square_at(solid: Ink, col: int) -> int:
 
 
 @kernel
-def _stroke_points(ink: Ink, points: NDArray[np.int32]) -> None:
+def _stroke_points(ink: Ink, points: Points) -> None:
     height, width = ink.shape
     stride = width + _MARGIN + LANES
     framed = np.zeros((height + 2 * _MARGIN, stride), np.int32)
@@ -114,14 +114,13 @@ def _stroke_points(ink: Ink, points: NDArray[np.int32]) -> None:
     for first in range(0, count, LANES):
         found = _stroke_point(framed, load(inked, first))
         for lane in range(min(LANES, count - first)):
-            row, col = divmod(np.uint32(inked[first + lane]), np.uint32(stride))
-            points[row - _MARGIN, col - _MARGIN] = found[lane]
+            y, x = divmod(np.uint32(inked[first + lane]), np.uint32(stride))
+            points[y - _MARGIN, x - _MARGIN] = found[lane]
 
 
 @helper
 def _stroke_point(ink: NDArray[np.int32], at: Lanes) -> Lanes:
-    """The stroke's direction is that of the ink around this pixel, and its middle is that of the
-    run of ink across it."""
+    """The direction is that of the ink around, and the middle that of the run of ink across."""
     count = sum_y = sum_x = sum_yy = sum_xx = sum_xy = 0.0
     for y, x, weight in _WINDOW:
         mass = take(ink, at + (y * ink.shape[1] + x)) * float(weight)

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from napari_linework.compiled import F32, columns, helper, kernel
-from napari_linework.edge_map import Row
-from napari_linework.edges.intensity import Planes
+from napari_linework.arrays import Planes, Row
+from napari_linework.execution.compiled import F32, columns, helper, kernel
 
 
 @kernel

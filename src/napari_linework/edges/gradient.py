@@ -5,12 +5,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import F32, columns, helper, kernel
-from napari_linework.edge_map import NOISE_CELL, EdgeMap, Row, heading_of, padded, store_peaks
-from napari_linework.edges.intensity import Planes
+from napari_linework.arrays import Planes, Points, Row
 from napari_linework.edges.noise import log_sample, new_tally, noise_levels, tally_row
-from napari_linework.lanes import LANES, Lanes, load, store, where
-from napari_linework.threads import scratch
+from napari_linework.execution.compiled import F32, columns, helper, kernel
+from napari_linework.execution.lanes import LANES, Lanes, load, store, where
+from napari_linework.execution.threads import scratch
+from napari_linework.primitives.edge_map import NOISE_CELL, EdgeMap, heading_of, padded, store_peaks
 
 # Five-tap Gaussian and derivative of standard deviation 0.9 px. A ramp of slope 1 gives 1.
 _SMOOTH = F32(0.4426), F32(0.2387), F32(0.04)
@@ -31,7 +31,7 @@ def gradient_edges(planes: Planes, quantum: float = 1.0) -> EdgeMap:
 
 
 @kernel
-def _stream(planes: Planes, quantum: float, points: NDArray[np.int32]) -> NDArray[np.float32]:
+def _stream(planes: Planes, quantum: float, points: Points) -> NDArray[np.float32]:
     channels, height, width = planes.shape
     size = padded(width)
     smooth, derived = np.zeros((channels, size), F32), np.zeros((channels, size), F32)
@@ -168,7 +168,7 @@ def _peaks(
     d_row: Row,
     d_col: Row,
     signless: NDArray[np.int32],
-    points: NDArray[np.int32],
+    points: Points,
 ) -> None:
     """Keep the maxima along the axis nearest to the gradient."""
     for col in range(0, len(points), LANES):

@@ -6,13 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import F32, I32, columns, helper, kernel
-from napari_linework.edge_map import Row
-from napari_linework.planes import Mask, Plane
-from napari_linework.threads import scratch
-
-Planes = NDArray[np.float32]
-"""(channels, H, W) pixels, in units of the image's smallest step."""
+from napari_linework.arrays import Flags, Floats, Planes, Row
+from napari_linework.execution.compiled import F32, I32, columns, helper, kernel
+from napari_linework.execution.threads import scratch
+from napari_linework.planes import Plane
 
 _EVERYWHERE = np.ones((1, 1), bool)
 _SAMPLES = 1500
@@ -57,9 +54,8 @@ def survey(plane: Plane, *, brightness_only: bool = False) -> Intensity:
 
 
 @kernel
-def _count_levels(pixels: NDArray[Any], valid: Mask, first: int) -> tuple[int, float]:
-    """Count colours up to 3 from pixel `first` on, and give the difference between the first
-    two."""
+def _count_levels(pixels: NDArray[Any], valid: Flags, first: int) -> tuple[int, float]:
+    """Count colours up to 3 from pixel `first` on; also give how far the first two differ."""
     channels = pixels.shape[2]
     values = pixels.reshape(-1)
     count, second, spread = len(values) // channels, first, 0.0
@@ -89,8 +85,8 @@ def _only(values: NDArray[Any], first: float, second: float) -> bool:
 
 @kernel
 def _sample(
-    pixels: NDArray[Any], valid: Mask, first: int, spread: float
-) -> tuple[NDArray[np.float64], float, NDArray[np.float64]]:
+    pixels: NDArray[Any], valid: Flags, first: int, spread: float
+) -> tuple[Floats, float, Floats]:
     """A typical colour, the smallest step that can be signal, and how changes of colour point."""
     height, width, channels = pixels.shape
     offset, change = np.empty(channels), np.empty(channels)
@@ -128,8 +124,7 @@ def _sample(
 
 
 def load(plane: Plane, intensity: Intensity, rows: slice, cols: slice) -> Planes:
-    """The `scratch` planes of a window. A pixel with no data takes the value of the nearest that
-    has."""
+    """A window's planes, as `scratch`. A pixel with no data copies the nearest that has some."""
     shape = len(intensity.mixing), rows.stop - rows.start, cols.stop - cols.start
     planes = scratch("planes", shape, F32)
     _load(plane.pixels, rows.start, cols.start, intensity.offset, intensity.mixing, planes)

@@ -9,8 +9,9 @@ about the noise beside them, and are left out.
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import F32, helper, subkernel
-from napari_linework.edge_map import NOISE_CELL, typical_level
+from napari_linework.arrays import Floats
+from napari_linework.execution.compiled import F32, helper, subkernel
+from napari_linework.primitives.edge_map import NOISE_CELL, typical_level
 
 _REACH = 2  # cells
 _LEAST_SHARE = 0.8  # of the typical level
@@ -20,7 +21,7 @@ _LEAST_BUSY = 0.25  # with a smaller share of pixels that vary, the image is fre
 
 
 @subkernel
-def new_tally(height: int, width: int) -> NDArray[np.float64]:
+def new_tally(height: int, width: int) -> Floats:
     """For each cell: the sum of log samples, how many they are, and how many were looked at."""
     return np.zeros((-(-height // NOISE_CELL), -(-width // NOISE_CELL), 3))
 
@@ -32,7 +33,7 @@ def log_sample(change: float) -> int:
 
 
 @helper
-def tally_row(logs: NDArray[np.int32], tally: NDArray[np.float64]) -> None:
+def tally_row(logs: NDArray[np.int32], tally: Floats) -> None:
     """Add a row of samples to a row of cells."""
     for cell in range(len(tally)):
         part = logs[cell * NOISE_CELL : (cell + 1) * NOISE_CELL]
@@ -46,7 +47,7 @@ def tally_row(logs: NDArray[np.int32], tally: NDArray[np.float64]) -> None:
 
 
 @subkernel
-def noise_levels(tally: NDArray[np.float64], gain: float, floor: float) -> NDArray[np.float32]:
+def noise_levels(tally: Floats, gain: float, floor: float) -> NDArray[np.float32]:
     """The noise level of each cell: a soft minimum of the geometric means around it, times `gain`.
 
     No cell is rated far below the typical one: what is smooth beside texture is shading.
@@ -76,8 +77,7 @@ def noise_levels(tally: NDArray[np.float64], gain: float, floor: float) -> NDArr
 
 
 def banding(plane: NDArray[np.float32]) -> tuple[float, float]:
-    """The noise that a whole row shares, and a whole column: flicker, scan lines, sensor
-    pattern."""
+    """The noise that a whole row shares, and a whole column: flicker, or sensor pattern."""
     if min(plane.shape) < 8:
         return 0.0, 0.0
     rows, cols = (np.sort(abs(np.diff(plane.mean(axis), 2))) for axis in (1, 0))

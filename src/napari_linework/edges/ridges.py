@@ -9,20 +9,19 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import F32, I32, columns, helper, kernel
-from napari_linework.edge_map import (
+from napari_linework.arrays import Planes, Points, Row
+from napari_linework.edges.noise import log_sample, new_tally, noise_levels, tally_row
+from napari_linework.execution.compiled import F32, I32, columns, helper, kernel
+from napari_linework.execution.lanes import LANES, load
+from napari_linework.execution.threads import scratch
+from napari_linework.primitives.edge_map import (
     NOISE_CELL,
     TURN,
     EdgeMap,
-    Row,
     padded,
     peak_offset,
     store_peaks,
 )
-from napari_linework.edges.intensity import Planes
-from napari_linework.edges.noise import log_sample, new_tally, noise_levels, tally_row
-from napari_linework.lanes import LANES, load
-from napari_linework.threads import scratch
 
 _SIGMA = 1.5
 _RADIUS = 5
@@ -44,8 +43,7 @@ def _gaussian_taps() -> NDArray[np.float32]:
 
 _TAPS = _gaussian_taps()
 _NORMALS = np.arange(_DIRECTIONS) * np.pi / _DIRECTIONS
-# Minus the second derivative along each normal, from (rr, rc, cc); white noise of 1 responds with
-# 1.
+# Minus the second derivative along each normal, from (rr, rc, cc), scaled to white noise of 1.
 _STEERING = -5.1 * np.c_[np.sin(_NORMALS) ** 2, np.sin(2 * _NORMALS), np.cos(_NORMALS) ** 2]
 _STEERING = _STEERING.astype(F32)
 _TANGENTS = np.c_[np.cos(_NORMALS), -np.sin(_NORMALS)]
@@ -62,7 +60,7 @@ def ridge_points(planes: Planes) -> EdgeMap:
 
 
 @kernel
-def _stream(plane: Planes, points: NDArray[np.int32]) -> NDArray[np.float32]:
+def _stream(plane: Planes, points: Points) -> NDArray[np.float32]:
     height, width = plane.shape
     column_sums = np.empty(width + 2 * _RADIUS, F32)
     hessians = np.zeros((_RING, 3, width + 2 * _REACH), F32)
@@ -163,7 +161,7 @@ def _curvature_along(rr: Row, rc: Row, cc: Row, logs: NDArray[np.int32]) -> None
 
 @helper
 def _peaks(
-    above: Row, middle: Row, below: Row, headings: NDArray[np.int32], points: NDArray[np.int32]
+    above: Row, middle: Row, below: Row, headings: NDArray[np.int32], points: Points
 ) -> None:
     for col in range(0, len(points), LANES):
         heading = load(headings, col)

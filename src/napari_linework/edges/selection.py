@@ -3,14 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import kernel
-from napari_linework.edge_map import noise_at, strength_of, weakest_point
+from napari_linework.arrays import Noise, Points
+from napari_linework.execution.compiled import kernel
+from napari_linework.primitives.edge_map import noise_at, strength_of, weakest_point
 
 
 @kernel
-def hysteresis(
-    points: NDArray[np.int32], noise: NDArray[np.float32], high: float, low: float
-) -> NDArray[np.int32]:
+def hysteresis(points: Points, noise: Noise, high: float, low: float) -> NDArray[np.int32]:
     """The points above `low` times the noise that are joined to one above `high` times it."""
     height, width = points.shape
     kept = np.zeros((height, width), np.int32)
@@ -34,7 +33,7 @@ def hysteresis(
 
 
 @kernel
-def verify(points: NDArray[np.int32]) -> NDArray[np.int32]:
+def verify(points: Points) -> NDArray[np.int32]:
     """Liu's verification (section 3.2): drop a point that is alone, or unlike its neighbours.
 
     The second test is inequality 3, on the eigenvalue, which is the square of the strength.

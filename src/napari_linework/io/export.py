@@ -50,8 +50,11 @@ def check_suffix(path: Path) -> str:
 def save_sheets(
     path: Path, sheets: Sequence[Sheet], images: Mapping[str, Any], overwrite: bool | Path
 ) -> list[Path]:
-    """`images` holds the pixels behind the sheets, by name, for overlays. `overwrite` may be the
-    one file that it is allowed for."""
+    """Write the sheets, and return the files.
+
+    `images` holds their pixels by name, for overlays. `overwrite` may be the one file that it is
+    allowed for.
+    """
     writers = _writers(path, sheets, images)
     if overwrite is not True:
         refuse_to_overwrite(target for target in writers if target != overwrite)
@@ -122,17 +125,14 @@ def _plane_writers(path: Path, sheets: list[Sheet], image: Any) -> dict[Path, Wr
     numbers = [frames(sheet) for sheet in sheets]
     writers: dict[Path, Writer] = {}
     for frame, index in enumerate(np.ndindex(*sizes)):
-        target = (
-            path if count == 1 else path.with_stem(f"{path.stem}_{frame:0{len(str(count - 1))}}")
-        )
+        numbered = path.with_stem(f"{path.stem}_{frame:0{len(str(count - 1))}}")
+        target = numbered if count > 1 else path
         here = [sheet.take(number == frame) for sheet, number in zip(sheets, numbers, strict=True)]
-        writers[target] = (
-            partial(write_yolo, sheets=here)
-            if stack is None
-            else partial(
-                write_overlay, sheets=here, stack=stack, index=_index_in(stack, index, sizes)
-            )
-        )
+        if stack is None:
+            writers[target] = partial(write_yolo, sheets=here)
+        else:
+            own = _index_in(stack, index, sizes)
+            writers[target] = partial(write_overlay, sheets=here, stack=stack, index=own)
     return writers
 
 

@@ -89,8 +89,7 @@ def _placement(dataset: Any) -> Placement:
 
 
 def _looks_like_alpha(dataset: Any, band: int) -> bool:
-    """GDAL labels any fourth byte band as alpha, near-infrared too. True alpha is all or
-    nothing."""
+    """GDAL calls any fourth byte band alpha, near-infrared too. True alpha is all or nothing."""
     height, width = dataset.shape
     values = []
     for share in (0.1, 0.3, 0.5, 0.7):

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from napari_linework.arrays import Floats
 from napari_linework.calibration.georeference import WGS84, Georeference
 from napari_linework.calibration.placement import Placement
 from napari_linework.extras import require
-from napari_linework.geometry import Floats, outline
+from napari_linework.geometry import outline
 from napari_linework.io.tables import attributes
 from napari_linework.sheets.sheet import MODES, RECTANGLES, SEGMENTS, Sheet, stacked
 

@@ -9,8 +9,7 @@ from napari_linework.io.lazy import FileArray
 
 
 def coloured(indices: FileArray, palette: NDArray) -> FileArray:
-    """The RGB pixels. If the (N, 3) palette only brightens, the indices are the intensities, and
-    stay."""
+    """The RGB pixels, or the indices themselves if the (N, 3) palette is a ramp of intensity."""
     used = palette[: np.flatnonzero(palette.any(1)).max(initial=0) + 1].astype(int)
     if (np.diff(used, axis=0) >= 0).all() and len(used) > 16:
         return indices

@@ -43,7 +43,7 @@ def open_tiff(path: Path, level: int) -> Source:
         check_level(level, len(series.levels))
         arrays = [_array(path, numbers, series, number) for number in (0, level)]
         if _has_palette(tiff, page):
-            arrays = [coloured(array, page.colormap.T // 257) for array in arrays]
+            arrays = [coloured(array, np.asarray(page.colormap).T // 257) for array in arrays]
             labels += ["s"] * (arrays[0].ndim - len(labels))
         has_alpha = labels[-1] == "s" and any(kind in _ALPHA for kind in page.extrasamples)
         if has_alpha and page.samplesperpixel == 2:
@@ -82,8 +82,7 @@ def _is_whole(page: Any) -> bool:
 
 
 def _main_series(tiff: Any) -> list[int]:
-    """The images in a file, less its thumbnails and slide labels: stage positions, or frames that
-    were appended one by one."""
+    """The numbers of a file's stage positions or appended frames, but not of its thumbnails."""
     areas = [series.keyframe.imagelength * series.keyframe.imagewidth for series in tiff.series]
     least = _THUMBNAIL * max(areas)
     numbers = [number for number, area in enumerate(areas) if area > least]
@@ -93,7 +92,7 @@ def _main_series(tiff: Any) -> list[int]:
         and len({str(sizes) for sizes in _ome_sizes(tiff, numbers)}) > 1
     ):
         raise ValueError(
-            f"its {len(numbers)} images differ in shape, type or pixel size. Save each in a file of its own."
+            f"its {len(numbers)} images differ in shape, type or pixel size. Save each by itself."
         )
     return numbers
 

@@ -10,22 +10,21 @@ from typing import Any
 
 import numpy as np
 
+from napari_linework.execution.scheduling import active_client, run_each
+from napari_linework.execution.threads import Team
 from napari_linework.geometry import measure_rectangles
-from napari_linework.lines import Lines, pick
 from napari_linework.options import Options, RectangleOptions
 from napari_linework.pipeline.found import LEAST_SIZE, NOTHING, Found, merged
 from napari_linework.pipeline.plane import Shapes, detect_in
 from napari_linework.pipeline.rectangles import from_four_sides
 from napari_linework.pipeline.tiles import Tile, cut, stitch
 from napari_linework.planes import Layout, Stack
+from napari_linework.primitives.lines import Lines, pick
 from napari_linework.rectangles.score import outline_score
 from napari_linework.rectangles.selection import choose
-from napari_linework.scheduling import active_client, run_each
-from napari_linework.threads import Team
 
 BLOCK = 3584
-"""The longest side of a block's core. A plane of up to `WHOLE` times as many pixels is one
-block."""
+"""The longest side of a block's core. A plane up to `WHOLE` times that square is one block."""
 WHOLE = 2.0
 _LONGEST = 16_384  # further from the origin, float32 is too coarse for a position
 _HALO, _RECTANGLE_HALO = 64, 256
@@ -88,8 +87,7 @@ def _check(stopped: threading.Event, _: float) -> None:
 def _detect_block(
     pixels: Any, mask: Any, layout: Layout, block: Tile, options: Options, seed: int, team: Team
 ) -> Shapes:
-    """A block's own shapes, in the plane's pixels: segments cut to its core, and the rectangles
-    that are centred there."""
+    """In the plane's pixels: the segments cut to the core, and the rectangles centred in it."""
     segments, found = detect_in(layout.read(pixels, mask), options, seed, team)
     if np.isinf(block.seams).all():
         return Shapes(segments.copy(), found)
@@ -117,8 +115,7 @@ def _joined(blocks: tuple[Tile, ...], parts: list[Shapes], options: Options) -> 
 def _across_seams(
     blocks: tuple[Tile, ...], found: Found, segments: Lines, options: RectangleOptions
 ) -> Found:
-    """Add the rectangles that no block held whole, from the joined segments, and settle the
-    seams."""
+    """Assemble the rectangles that no block held whole, and settle those that cross seams."""
     sides = segments.copy()
     sizes = options.min_size or LEAST_SIZE, options.max_size or np.inf
     large = from_four_sides(sides, options, sizes)

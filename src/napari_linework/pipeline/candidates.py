@@ -9,14 +9,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.edge_map import Level
-from napari_linework.geometry import Floats
-from napari_linework.lines import Lines, concatenate, pick
+from napari_linework.arrays import Floats, Indices
+from napari_linework.execution.threads import Once
 from napari_linework.options import RectangleOptions
 from napari_linework.pipeline.edges import edge_levels, merge_levels
 from napari_linework.pipeline.found import LEAST_SIZE
 from napari_linework.pipeline.job import Job, LevelSegments
 from napari_linework.pipeline.tiles import to_level
+from napari_linework.primitives.edge_map import Level
+from napari_linework.primitives.lines import Lines, concatenate, pick
+from napari_linework.primitives.spatial import Grid, build_grid
 from napari_linework.rectangles.bands import boxes_from_bands, find_opposites
 from napari_linework.rectangles.boxes import Boxes
 from napari_linework.rectangles.corners import boxes_from_corners
@@ -27,8 +29,6 @@ from napari_linework.rectangles.neighbours import find_neighbours
 from napari_linework.rectangles.outline import examine_outlines
 from napari_linework.rectangles.score import CUES, weighed
 from napari_linework.rectangles.surface import examine_surfaces
-from napari_linework.spatial import Grid, Indices, build_grid
-from napari_linework.threads import Once
 
 _LEAST_COARSE_SIZE = 4.5
 _SIDE_SCORE = -4.3  # a side need not pass the false-alarm test by itself
@@ -47,6 +47,9 @@ class Candidates(NamedTuple):
     scales: NDArray[np.intp]
     """The scale of the level that each was found at."""
 
+    def take(self, rows: NDArray[np.intp]) -> "Candidates":
+        return Candidates(self.boxes.take(rows, 0), self.cues.take(rows, 0), self.scales.take(rows))
+
 
 _NONE = Candidates(np.empty((0, 4, 2)), np.empty((0, CUES)), np.empty(0, np.intp))
 
@@ -57,15 +60,13 @@ def pooled(parts: list[Candidates]) -> Candidates:
 
 def distinct(candidates: Candidates) -> Candidates:
     """Without the doubles that different tasks have found."""
-    kept = without_doubles(candidates.boxes, weighed(candidates.cues))
-    return Candidates(*(column.take(kept, 0) for column in candidates))
+    return candidates.take(without_doubles(candidates.boxes, weighed(candidates.cues)))
 
 
 def find_candidates(
     job: Job, options: RectangleOptions
 ) -> tuple[Candidates, dict[int, Level], Callable[[], Lines]]:
-    """The candidates of all levels, the levels by their scale, and a task that gives the labelled
-    segments."""
+    """All levels' candidates, the levels by scale, and a task that gives the labelled segments."""
     sensitivity = min(options.sensitivity + _SIDE_SENSITIVITY, 5.0)
     eager = replace(
         job,

@@ -6,15 +6,16 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.edge_map import unit_noise
+from napari_linework.arrays import Planes
 from napari_linework.edges.filters import despeckle, shrink
-from napari_linework.edges.intensity import Planes, load, survey
+from napari_linework.edges.intensity import load, survey
 from napari_linework.edges.noise import banding
 from napari_linework.edges.ridges import ridge_points
-from napari_linework.lines import Lines, concatenate, no_lines, pick
 from napari_linework.pipeline.job import TILE, Job, copy_noise, without_doubles
 from napari_linework.pipeline.methods import RIDGES
 from napari_linework.pipeline.tiles import Tile, cut, to_level
+from napari_linework.primitives.edge_map import unit_noise
+from napari_linework.primitives.lines import Lines, concatenate, no_lines, pick
 from napari_linework.segments.grouping import join
 from napari_linework.segments.ridge_fit import fit_ridges
 from napari_linework.segments.significance import add_chain_support, score_ridges
@@ -23,6 +24,8 @@ _HALO = 16
 _LEVELS = 4  # the last suits lines about 30 px wide
 _LEVEL_WIDTH = 3.5  # the width, in its own pixels, that a level suits best
 _SMALLEST_LEVEL = 8
+_FILTER_LENGTH = 8  # each point has already seen this much of its line
+_WORTH_FITTING = 130  # length times the squared signal-to-noise ratio
 _BATCH = 64
 
 
@@ -94,8 +97,8 @@ def _propose(
         lines = job.join(
             [p for p, task in zip(pieces, tasks, strict=True) if task[0] == number], RIDGES
         )
-        worth = (lines["votes"] + 8) * (lines["strength"] / lines["noise"]) ** 2
-        proposals[number] = pick(lines, worth > 130 * 0.7**job.options.sensitivity)
+        worth = (lines["votes"] + _FILTER_LENGTH) * (lines["strength"] / lines["noise"]) ** 2
+        proposals[number] = pick(lines, worth > _WORTH_FITTING * 0.7**job.options.sensitivity)
     return proposals, noises
 
 

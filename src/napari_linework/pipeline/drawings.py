@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from napari_linework.edge_map import empty_level
 from napari_linework.edges.drawing import (
     ink_of,
     label_colours,
@@ -11,10 +10,11 @@ from napari_linework.edges.drawing import (
     stroke_edges,
 )
 from napari_linework.edges.intensity import Intensity
-from napari_linework.lines import Lines, concatenate, no_lines, pick
 from napari_linework.pipeline.job import HALO, TILE, Job, LevelSegments, keep, without_doubles
 from napari_linework.pipeline.methods import OUTLINES, STROKES
 from napari_linework.pipeline.tiles import Tile, cut
+from napari_linework.primitives.edge_map import empty_level
+from napari_linework.primitives.lines import Lines, concatenate, no_lines, pick
 from napari_linework.segments.edge_ends import refine_edges
 from napari_linework.segments.grouping import join
 from napari_linework.segments.significance import score_strokes

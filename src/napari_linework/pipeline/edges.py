@@ -7,21 +7,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import kernel
-from napari_linework.edge_map import Level, empty_level
+from napari_linework.arrays import Planes
 from napari_linework.edges.filters import despeckle, shrink
 from napari_linework.edges.gradient import gradient_edges
-from napari_linework.edges.intensity import Intensity, Planes, load, survey
-from napari_linework.lines import Lines, no_lines
+from napari_linework.edges.intensity import Intensity, load, survey
+from napari_linework.execution.compiled import kernel
 from napari_linework.pipeline.drawings import find_drawn
 from napari_linework.pipeline.job import HALO, TILE, Job, LevelSegments, keep
 from napari_linework.pipeline.methods import EDGES
 from napari_linework.pipeline.tiles import Tile, cut, stitch
+from napari_linework.primitives.edge_map import Level, empty_level
+from napari_linework.primitives.lines import Lines, no_lines
+from napari_linework.primitives.spatial import build_grid
 from napari_linework.segments.doubles import join_hairlines, settle_levels
 from napari_linework.segments.edge_ends import refine_edges
 from napari_linework.segments.seams import Bounds, worth_keeping
 from napari_linework.segments.significance import score_edges
-from napari_linework.spatial import build_grid
 
 _SMALLEST_LEVEL = 12
 _COARSEST = 16
@@ -72,20 +73,21 @@ def merge_levels(job: Job, levels: list[LevelSegments]) -> Lines:
 
 
 def _pyramid(job: Job, intensity: Intensity) -> list[_Layer]:
-    layers: list[_Layer] = []
-    scale, shape, units = 1, job.shape, intensity.units
-    while not layers or (
-        job.method.thorough and scale <= _COARSEST and min(shape) >= _SMALLEST_LEVEL
-    ):
-        tiles = cut(shape, TILE, HALO)
-        planes = np.empty((len(units), *shape), np.float32) if layers or job.keeps_levels else None
-        level = empty_level(planes, units) if job.keeps_levels and planes is not None else None
-        layers.append(
-            _Layer(scale, tiles, planes if layers else None, level, [Future() for _ in tiles])
-        )
-        scale *= job.level_step
-        shape = job.shape[0] // scale, job.shape[1] // scale
-    return layers
+    scales = [1]
+    while job.method.thorough and (scale := scales[-1] * job.level_step) <= _COARSEST:
+        if min(job.shape) // scale < _SMALLEST_LEVEL:
+            break
+        scales.append(scale)
+    return [_layer(job, intensity.units, scale) for scale in scales]
+
+
+def _layer(job: Job, units: NDArray[np.float32], scale: int) -> _Layer:
+    shape = job.shape[0] // scale, job.shape[1] // scale
+    tiles, planes, level = cut(shape, TILE, HALO), None, None
+    if scale > 1 or job.keeps_levels:
+        planes = np.empty((len(units), *shape), np.float32)
+        level = empty_level(planes, units) if job.keeps_levels else None
+    return _Layer(scale, tiles, planes if scale > 1 else None, level, [Future() for _ in tiles])
 
 
 def _window(job: Job, intensity: Intensity, layers: list[_Layer], depth: int, tile: Tile) -> Planes:
@@ -97,8 +99,8 @@ def _window(job: Job, intensity: Intensity, layers: list[_Layer], depth: int, ti
         for share in layers[depth - 1].shrunk:
             share.result()
         window = np.ascontiguousarray(planes[:, *tile.window])
-    if depth + 1 < len(layers):
-        shrink(window, job.level_step, tile.origin, tile.core_bounds, layers[depth + 1].planes)
+    if depth + 1 < len(layers) and (coarser := layers[depth + 1].planes) is not None:
+        shrink(window, job.level_step, tile.origin, tile.core_bounds, coarser)
     return window
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.geometry import Floats, measure_rectangles
+from napari_linework.arrays import Flags, Floats
+from napari_linework.geometry import measure_rectangles
 from napari_linework.options import RectangleOptions
-from napari_linework.planes import Mask
 
 LEAST_SIZE = 6.0
 
@@ -31,7 +31,17 @@ def merged(parts: list[Found]) -> Found:
     return Found(*map(np.concatenate, zip(NOTHING, *parts, strict=True)))
 
 
-def allowed(boxes: Floats, options: RectangleOptions, slack: float = 0.0) -> Mask:
+def beside_outlines(boxes: Floats, outward: float, image: NDArray) -> NDArray:
+    """(9, N, 4): an image's pixels along each side of the boxes, this far outside it."""
+    steps = np.roll(boxes, -1, 1) - boxes
+    normals = steps[..., ::-1] * [-1, 1] / np.linalg.norm(steps, axis=2, keepdims=True)
+    shares = np.linspace(0.05, 0.95, 9)[:, None, None, None]
+    at = np.rint(boxes + outward * normals + shares * steps).astype(int)
+    at = at.clip(0, np.array(image.shape[:2]) - 1)
+    return image[at[..., 0], at[..., 1]]
+
+
+def allowed(boxes: Floats, options: RectangleOptions, slack: float = 0.0) -> Flags:
     """Which boxes are within the user's limits, or within the share `slack` of them."""
     sizes = measure_rectangles(boxes, np.eye(2))
     length, width = sizes["length"], sizes["width"]

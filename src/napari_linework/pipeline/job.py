@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.edge_map import NOISE_CELL, EdgeMap, Level
-from napari_linework.edges.intensity import Planes
-from napari_linework.lines import Lines, concatenate, pick
+from napari_linework.arrays import Noise, Planes
+from napari_linework.execution.threads import Team
 from napari_linework.options import SegmentOptions
 from napari_linework.pipeline.methods import METHODS, Kind, Method
 from napari_linework.pipeline.tiles import Tile, to_level
 from napari_linework.planes import Plane
+from napari_linework.primitives.edge_map import NOISE_CELL, EdgeMap, Level
+from napari_linework.primitives.lines import Lines, concatenate, pick
 from napari_linework.segments.doubles import trim_doubles
 from napari_linework.segments.masking import clip_to_mask
 from napari_linework.segments.significance import passing
-from napari_linework.threads import Team
 
 TILE = 512, 384
 HALO = 12
@@ -42,7 +42,7 @@ def keep(level: Level, tile: Tile, edges: EdgeMap, planes: Planes | None) -> Non
     copy_noise(tile, edges.noise, level.noise)
 
 
-def copy_noise(tile: Tile, noise: NDArray[np.float32], whole: NDArray[np.float32]) -> None:
+def copy_noise(tile: Tile, noise: Noise, whole: NDArray[np.float32]) -> None:
     """Fill the plane's noise cells that start in a tile's core."""
     cells, sources = [], []
     for core, window in zip(tile.core, tile.window, strict=True):
@@ -97,8 +97,7 @@ class Job:
         return self.method.gap(kind, self.options)
 
     def clip(self, segments: Lines, kind: Kind, scale: int = 1) -> Lines:
-        """Bring a level's segments to the image's pixels, and cut them to the image and the
-        mask."""
+        """A level's segments in the image's pixels, cut to the image and the mask."""
         box = -0.5, self.shape[0] - 0.5, -0.5, self.shape[1] - 0.5
         return clip_to_mask(to_level(segments, scale, box), self.plane.wanted, self.gap(kind))
 

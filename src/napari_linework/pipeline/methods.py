@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_linework.edge_map import EdgeMap
 from napari_linework.edges.drawing import STROKE
 from napari_linework.edges.selection import hysteresis, verify
-from napari_linework.lines import Lines
 from napari_linework.options import SegmentOptions
+from napari_linework.primitives.edge_map import EdgeMap
+from napari_linework.primitives.lines import Lines
 from napari_linework.segments.grouping import join
 from napari_linework.segments.growth import Growth, grow_pieces
 from napari_linework.segments.linking import link_pieces
@@ -30,10 +30,31 @@ class Kind(NamedTuple):
     """How much longer than a gap the distance between two pieces' ends is."""
 
 
-EDGES = Kind(Growth(3.8, 1.5, 0.1, 15, 0.8, 2, 7), (4.5, 2.5), 0.8, 3.0, 2.0)
-STROKES = Kind(Growth(0.6 * STROKE, 1.0, 0.0, 40, 1.0, 1, 4), (1.0, 1.0), 1.3, 6.0, 1.0)
-OUTLINES = STROKES._replace(growth=Growth(2.0, 1.0, 0.1, 22, 1.0, 2, 3), hysteresis=(2.0, 1.0))
-RIDGES = Kind(Growth(3.0, 1.5, 0.15, 16, 1.2, 3, 6), (4.0, 2.5), 1.5, 6.0, 0.0)
+EDGES = Kind(
+    Growth(seed=3.8, keep=1.5, fade=0.1, turn=15, distance=0.8, gap=2, points=7),
+    hysteresis=(4.5, 2.5),
+    bandwidth=0.8,
+    max_gap=3.0,
+    end_shortfall=2.0,
+)
+STROKES = Kind(
+    Growth(seed=0.6 * STROKE, keep=1.0, fade=0.0, turn=40, distance=1.0, gap=1, points=4),
+    hysteresis=(1.0, 1.0),
+    bandwidth=1.3,
+    max_gap=6.0,
+    end_shortfall=1.0,
+)
+OUTLINES = STROKES._replace(
+    growth=Growth(seed=2.0, keep=1.0, fade=0.1, turn=22, distance=1.0, gap=2, points=3),
+    hysteresis=(2.0, 1.0),
+)
+RIDGES = Kind(
+    Growth(seed=3.0, keep=1.5, fade=0.15, turn=16, distance=1.2, gap=3, points=6),
+    hysteresis=(4.0, 2.5),
+    bandwidth=1.5,
+    max_gap=6.0,
+    end_shortfall=0.0,
+)
 
 
 @dataclass(frozen=True)

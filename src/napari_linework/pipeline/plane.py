@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from napari_linework.lines import Lines, no_lines
+from napari_linework.execution.threads import Team
 from napari_linework.options import Options, RectangleOptions, SegmentOptions
 from napari_linework.pipeline.centre_lines import find_centre_lines
 from napari_linework.pipeline.edges import find_edges
@@ -10,7 +10,7 @@ from napari_linework.pipeline.found import NOTHING, Found
 from napari_linework.pipeline.job import Job
 from napari_linework.pipeline.rectangles import find_rectangles
 from napari_linework.planes import Plane
-from napari_linework.threads import Team
+from napari_linework.primitives.lines import Lines, no_lines
 
 
 class Shapes(NamedTuple):

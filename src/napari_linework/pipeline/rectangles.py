@@ -2,20 +2,21 @@
 
 import numpy as np
 
-from napari_linework.lines import Lines
 from napari_linework.options import RectangleOptions
 from napari_linework.pipeline.edges import find_edges
-from napari_linework.pipeline.found import Found, allowed
+from napari_linework.pipeline.found import Found, allowed, beside_outlines
 from napari_linework.pipeline.job import Job
 from napari_linework.pipeline.search import search
+from napari_linework.primitives.lines import Lines
+from napari_linework.primitives.spatial import build_grid
 from napari_linework.rectangles.assembly import assemble
 from napari_linework.rectangles.mrf import label_sides
 from napari_linework.rectangles.neighbours import find_neighbours
 from napari_linework.rectangles.selection import choose
-from napari_linework.spatial import build_grid
 
 _LIU_TOLERANCE = 4.0
 _SURE_SUPPORT = 0.85
+_IN_MASK = 0.7  # of each side
 
 
 def find_rectangles(job: Job, options: RectangleOptions) -> tuple[Found, Lines]:
@@ -52,9 +53,5 @@ def _inside(found: Found, job: Job) -> Found:
     size = np.array(job.shape)
     keep = ((found.boxes > -2) & (found.boxes < size + 1)).all((1, 2))
     if job.plane.wanted is not None:
-        steps = np.roll(found.boxes, -1, 1) - found.boxes
-        outward = steps[..., ::-1] * [1, -1] / np.linalg.norm(steps, axis=2, keepdims=True)
-        shares = np.linspace(0, 1, 9)[:, None, None, None]
-        at = np.rint(found.boxes + outward + shares * steps).astype(int).clip(0, size - 1)
-        keep &= job.plane.wanted[at[..., 0], at[..., 1]].mean(0).min(1) > 0.7
+        keep &= beside_outlines(found.boxes, -1.0, job.plane.wanted).mean(0).min(1) > _IN_MASK
     return found.take(keep)

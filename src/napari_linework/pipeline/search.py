@@ -6,14 +6,17 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import kernel
-from napari_linework.edge_map import Level
-from napari_linework.geometry import Floats
-from napari_linework.lines import Lines
+from napari_linework.arrays import Flags, Floats
+from napari_linework.edges.drawing import label_numbers
+from napari_linework.execution.compiled import kernel
+from napari_linework.execution.threads import Team
 from napari_linework.options import RectangleOptions
 from napari_linework.pipeline.candidates import Candidates, distinct, find_candidates
-from napari_linework.pipeline.found import Found, allowed
+from napari_linework.pipeline.found import Found, allowed, beside_outlines
 from napari_linework.pipeline.job import Job
+from napari_linework.planes import Plane
+from napari_linework.primitives.edge_map import Level
+from napari_linework.primitives.lines import Lines
 from napari_linework.rectangles.boxes import copy_box
 from napari_linework.rectangles.fit import fit_boxes
 from napari_linework.rectangles.grids import grid_cells
@@ -28,13 +31,11 @@ from napari_linework.rectangles.score import (
     weighed,
 )
 from napari_linework.rectangles.selection import choose
-from napari_linework.threads import Team
-
-Indices = NDArray[np.intp]
 
 _SURE = 4.0
 _FRAMED_RUN_ON, _FRAMED_SUPPORT = 0.1, 0.75
 _SLACK = 0.15  # the share by which the final fit may change a size
+_ONE_LABEL = 0.8
 _REACH = 2.0
 _BATCH = 256
 
@@ -51,6 +52,8 @@ def _settled(
     job: Job, options: RectangleOptions, candidates: Candidates, levels: dict[int, Level]
 ) -> Found:
     candidates = distinct(candidates)
+    if options.labels:
+        candidates = candidates.take(np.flatnonzero(_of_one_object(candidates.boxes, job.plane)))
     kept, score = select(candidates, options)
     found = Found(candidates.boxes[kept], np.zeros((len(kept), 4)), score)
     fit = partial(refine, found, candidates.scales[kept], levels, options.max_skew > 0)
@@ -59,9 +62,17 @@ def _settled(
     return found.take(allowed(found.boxes, options) & np.isfinite(found.score))
 
 
+def _of_one_object(boxes: Floats, plane: Plane) -> Flags:
+    """Which boxes are lined with one label, and so are no union of touching objects."""
+    lining = label_numbers(beside_outlines(boxes, -1.5, plane.pixels)).swapaxes(0, 1)
+    lining = np.sort(lining.reshape(len(boxes), 36))
+    typical = lining[:, 18:19]
+    return ((lining == typical) | (lining == 0)).mean(1) > _ONE_LABEL
+
+
 def select(
     candidates: Candidates, options: RectangleOptions, weights: Cues = WEIGHTS, bias: float = BIAS
-) -> tuple[Indices, Floats]:
+) -> tuple[NDArray[np.intp], Floats]:
     """A consistent set of candidates, and their scores."""
     boxes, table, _ = candidates
     score, bar = weighed(table, weights, bias), -options.sensitivity
@@ -82,7 +93,7 @@ def select(
 
 
 def refine(
-    found: Found, scales: Indices, levels: dict[int, Level], skewed: bool, batch: slice
+    found: Found, scales: NDArray[np.intp], levels: dict[int, Level], skewed: bool, batch: slice
 ) -> None:
     """Fit some boxes in place: at their own level, then at finer ones while those support them."""
     (boxes, support, score), scales = found.take(batch), scales[batch]
@@ -103,8 +114,13 @@ def refine(
 
 @kernel
 def _keep_better(
-    fitted: Floats, before: Floats, sides: Floats, indices: Indices, support: Floats, score: Floats
-) -> NDArray[np.bool_]:
+    fitted: Floats,
+    before: Floats,
+    sides: Floats,
+    indices: NDArray[np.intp],
+    support: Floats,
+    score: Floats,
+) -> Flags:
     """Take the support of the fits that are as good as the coarser ones, and undo the others.
 
     If a finer level sees some sides clearly and another not at all, only blur made a rectangle of

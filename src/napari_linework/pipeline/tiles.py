@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from napari_linework.lines import Lines, concatenate, place
+from napari_linework.primitives.lines import Lines, concatenate, place
 from napari_linework.segments.seams import Bounds, join_at_seams
 
 _EVERYWHERE = -np.inf, np.inf, -np.inf, np.inf
@@ -83,7 +83,6 @@ def stitch(tiles: Sequence[Tile], parts: Sequence[Lines], max_gap: float) -> Lin
 
 
 def to_level(lines: Lines, factor: float, box: Bounds = _EVERYWHERE) -> Lines:
-    """Move lines, in place, to a grid with `factor` times as many pixels a side; cut them to
-    `box`."""
+    """Move lines in place to a grid `factor` times as fine, and cut them to `box`."""
     shift = (factor - 1) / 2
     return place(lines, shift, shift, float(factor), box)

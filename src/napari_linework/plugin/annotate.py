@@ -8,10 +8,11 @@ import numpy as np
 from napari.layers import Labels, Layer, Points, Shapes
 from napari.utils.notifications import show_info
 
-from napari_linework.geometry import Floats
+from napari_linework.arrays import Flags, Floats
+from napari_linework.execution.threads import Progress
 from napari_linework.plugin.calibrate import calibrate
 from napari_linework.plugin.live import LiveLayer, live_or_none
-from napari_linework.plugin.regions import Flags, Region, RegionMask, region_of
+from napari_linework.plugin.regions import Region, RegionMask, region_of
 from napari_linework.plugin.sources import (
     Window,
     check_images,
@@ -24,7 +25,6 @@ from napari_linework.settings import Settings
 from napari_linework.sheets.rerun import with_run
 from napari_linework.sheets.sheet import MODES, RECTANGLES, SEGMENTS, Sheet, from_results
 from napari_linework.source import Frame, Source
-from napari_linework.threads import Progress
 
 PLANES = ("current", "all")
 
@@ -140,8 +140,7 @@ class Run:
     def show(
         self, sheets: dict[str, Sheet], built: Mapping[str, Shapes] | None = None
     ) -> Annotation:
-        """Put merged sheets in the viewer. `built` holds layers that were made for them
-        beforehand."""
+        """Put merged sheets in the viewer. `built` holds layers made for them beforehand."""
         layers, lives = self.viewer.layers, self.existing()
         active, steps = layers.selection.active, self.viewer.dims.point
         for kind, sheet in sheets.items():

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from napari.utils.colormaps import ensure_colormap
 
-from napari_linework.geometry import Floats
+from napari_linework.arrays import Floats
 
 _UNKNOWN = (1.0, 1.0, 1.0, 1.0)
 

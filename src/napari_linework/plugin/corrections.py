@@ -9,7 +9,7 @@ import numpy as np
 from napari.layers import Shapes
 from napari.utils.notifications import show_info, show_warning
 
-from napari_linework.geometry import Floats
+from napari_linework.arrays import Floats
 from napari_linework.plugin.live import LiveLayer, live
 from napari_linework.plugin.sources import is_named_in, sheet_source
 from napari_linework.settings import Settings

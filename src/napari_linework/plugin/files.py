@@ -13,8 +13,8 @@ from napari_linework.io.export import save_sheets
 from napari_linework.io.images import is_image, open_image
 from napari_linework.io.native import FORMAT, read_native
 from napari_linework.plugin.calibrate import remember_file
-from napari_linework.plugin.layers import new_layer, placement_of, transform_of
-from napari_linework.plugin.live import KEY, LiveLayer, plain_sheet
+from napari_linework.plugin.layers import new_layer, placement_of, plain_sheet, transform_of
+from napari_linework.plugin.live import KEY, LiveLayer
 from napari_linework.plugin.sources import sheet_source
 from napari_linework.sheets.sheet import MODES, OTHER, SEGMENTS, Sheet
 from napari_linework.source import Source

@@ -66,9 +66,8 @@ class Form(widgets.Container):
         self.more.margins = (0, 0, 0, 0)
         upfront = [self.controls[name] for name in _UPFRONT]
         super().__init__()
-        self.extend(
-            [self.image, self.find, *upfront, self.planes, self.inside]
-        )  # lines up the labels
+        # Unlike the constructor, this lines up the labels.
+        self.extend([self.image, self.find, *upfront, self.planes, self.inside])
         self.margins = (0, 0, 0, 0)
         fold = QCollapsible("More options")
         fold.addWidget(self.more.native)
@@ -114,10 +113,8 @@ class Form(widgets.Container):
             self.channels: bool(self.channels.choices),
             self.planes: layer is not None and layer.ndim > 2,
         }
-        for control, shown in [
-            *relevant.items(),
-            *((control, self._applies(name)) for name, control in self.controls.items()),
-        ]:
+        relevant |= {control: self._applies(name) for name, control in self.controls.items()}
+        for control, shown in relevant.items():
             control.visible = shown
 
     def _applies(self, name: str) -> bool:

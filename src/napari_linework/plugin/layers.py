@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from napari.layers import Layer, Points, Shapes, Vectors
 
+from napari_linework.arrays import Floats
 from napari_linework.calibration.georeference import Georeference
 from napari_linework.calibration.placement import Placement, as_matrix
-from napari_linework.geometry import Floats
-from napari_linework.sheets.sheet import COLOURS, MODES, OTHER, Sheet
+from napari_linework.sheets.sheet import COLOURS, DETECTED, MODES, OTHER, Sheet
 
 TRANSFORM = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
+MAX_EDITABLE = 10_000
+"""Past this many shapes napari's Shapes layer crawls, so the weakest go to a Vectors layer."""
 
 
 def placement_of(
@@ -70,17 +73,69 @@ def new_layer(sheet: Sheet) -> Shapes | Points:
     if sheet.kind == MODES or (sheet.kind == OTHER and sheet.types[:1] == ["point"]):
         size = 4 * stroke_width(sheet)
         return Points(points_of(sheet), size=size, face_color=colour, border_width=0, **common)
-    layer = Shapes(
-        list(sheet.vertices) or None,
-        shape_type=sheet.types or "line",
-        edge_color=colour,
-        face_color="transparent",
-        edge_width=stroke_width(sheet),
-        opacity=0.9,
-        **common,
-    )
+    shapes, types = list(sheet.vertices) or None, sheet.types or "line"
+    layer = Shapes(shapes, shape_type=types, opacity=0.9, **_style(sheet), **common)
     layer.current_edge_color, layer.current_face_color = colour, "transparent"
     return layer
+
+
+def plain_sheet(data: Any, meta: Mapping[str, Any], layer_type: str) -> Sheet:
+    """The sheet of a Shapes or Points layer that is not ours."""
+    placement = placement_of(meta)
+    vertices = [np.atleast_2d(np.asarray(shape, float)) for shape in data]
+    types = list(meta["shape_type"]) if layer_type == "shapes" else ["point"] * len(vertices)
+    features = meta["features"].reindex(range(len(types)))
+    axes = placement.ndim - 2, placement.ndim - 1
+    return Sheet(OTHER, vertices, types, features, placement, axes, name=meta["name"])
+
+
+def editable_first(sheet: Sheet) -> tuple[Sheet, int]:
+    """The sheet with the shapes that belong in the layer first, and how many those are."""
+    if sheet.kind == MODES or len(sheet) <= MAX_EDITABLE:
+        return sheet, len(sheet)
+    by_hand = (sheet.features["origin"] != DETECTED).to_numpy()
+    score = sheet.features.get("score", pd.Series(0.0, sheet.features.index)).to_numpy(float)
+    return sheet.take(np.lexsort((-score, ~by_hand))), max(MAX_EDITABLE, int(by_hand.sum()))
+
+
+def layer_for(sheet: Sheet) -> Shapes | Points:
+    """The layer for a `LiveLayer` of this sheet. It may be built in any thread."""
+    sheet, count = editable_first(sheet)
+    return new_layer(sheet.take(np.arange(count)))
+
+
+def places_in(held: Sheet, held_count: int, sheet: Sheet, count: int) -> np.ndarray:
+    """For each of a sheet's first rows, the row of the very same shape in `held`, or -1."""
+    old = zip(held.vertices[:held_count], held.types, strict=False)
+    rows = {(shape.tobytes(), kind): row for row, (shape, kind) in enumerate(old)}
+    new = zip(sheet.vertices[:count], sheet.types, strict=False)
+    return np.array([rows.pop((shape.tobytes(), kind), -1) for shape, kind in new], int)
+
+
+def refill(layer: Shapes | Points, held: Sheet, held_count: int, sheet: Sheet, count: int) -> Sheet:
+    """Bring a layer from the first rows of `held` to those of a sheet.
+
+    Building shapes is slow, so those that it has are kept. Returns the sheet in the layer's order.
+    """
+    layer.selected_data = set()
+    move_to(layer, sheet.placement)
+    if isinstance(layer, Points):
+        layer.data = points_of(sheet)
+        return sheet
+    places = places_in(held, held_count, sheet, count)
+    order = np.argsort(np.where(places < 0, held_count, places), kind="stable")
+    sheet, kept = sheet.take(np.r_[order, count : len(sheet)]), int((places >= 0).sum())
+    if kept:
+        layer.remove(np.setdiff1d(np.arange(held_count), places).tolist())
+    elif held_count:
+        layer.data = []
+    layer.add(sheet.vertices[kept:count], shape_type=sheet.types[kept:count], **_style(sheet))
+    return sheet
+
+
+def _style(sheet: Sheet) -> dict[str, Any]:
+    colour = COLOURS.get(sheet.kind, "white")
+    return {"edge_color": colour, "face_color": "transparent", "edge_width": stroke_width(sheet)}
 
 
 def points_of(sheet: Sheet) -> Floats:

@@ -1,33 +1,33 @@
 """A layer that stays measured, remembers corrections, and can be filtered and undone."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from napari.layers import Layer, Points, Shapes, Vectors
 from psygnal import Signal
 
 from napari_linework.plugin.colours import colours_for
 from napari_linework.plugin.layers import (
     TRANSFORM,
+    editable_first,
+    layer_for,
     move_to,
-    new_layer,
     new_vectors,
     placement_of,
-    points_of,
-    stroke_width,
+    places_in,
+    plain_sheet,
+    refill,
     vectors_of,
 )
+from napari_linework.plugin.links import Links
 from napari_linework.sheets import edits
-from napari_linework.sheets.sheet import COLOURS, DETECTED, MODES, OTHER, Sheet, adopted
+from napari_linework.sheets.sheet import COLOURS, Sheet, adopted
 
 KEY = "linework"
-MAX_EDITABLE = 10_000
-"""Past this many shapes napari's Shapes layer crawls, so the weakest go to a Vectors layer."""
 _UNDO_STEPS = 50
 
 
@@ -44,33 +44,6 @@ def live(layer: Layer) -> "LiveLayer":
 def live_or_none(layer: Layer | None) -> "LiveLayer | None":
     found = None if layer is None else layer.metadata.get(KEY)
     return found if isinstance(found, LiveLayer) and found.layer is layer else None
-
-
-def plain_sheet(data: Any, meta: Mapping[str, Any], layer_type: str) -> Sheet:
-    """The sheet of a Shapes or Points layer that is not ours."""
-    placement = placement_of(meta)
-    vertices = [np.atleast_2d(np.asarray(shape, float)) for shape in data]
-    types = list(meta["shape_type"]) if layer_type == "shapes" else ["point"] * len(vertices)
-    features, axes = (
-        meta["features"].reindex(range(len(types))),
-        (placement.ndim - 2, placement.ndim - 1),
-    )
-    return Sheet(OTHER, vertices, types, features, placement, axes, name=meta["name"])
-
-
-def editable_first(sheet: Sheet) -> tuple[Sheet, int]:
-    """The sheet with the shapes that belong in the layer first, and how many those are."""
-    if sheet.kind == MODES or len(sheet) <= MAX_EDITABLE:
-        return sheet, len(sheet)
-    by_hand = (sheet.features["origin"] != DETECTED).to_numpy()
-    score = sheet.features.get("score", pd.Series(0.0, sheet.features.index)).to_numpy(float)
-    return sheet.take(np.lexsort((-score, ~by_hand))), max(MAX_EDITABLE, int(by_hand.sum()))
-
-
-def layer_for(sheet: Sheet) -> Shapes | Points:
-    """The layer for a `LiveLayer` of this sheet. It may be built in any thread."""
-    sheet, count = editable_first(sheet)
-    return new_layer(sheet.take(np.arange(count)))
 
 
 class LiveLayer:
@@ -99,6 +72,7 @@ class LiveLayer:
         self._sheet: Sheet
         self._undo: deque[Sheet] = deque(maxlen=_UNDO_STEPS)
         self._redo: list[Sheet] = []
+        self._links, self._image_links = Links(), Links()
         self._writing = self._drawing = self._painted = False
         self._take_over(layer_for(sheet) if layer is None else layer, sheet)
 
@@ -131,7 +105,7 @@ class LiveLayer:
         if built is None:
             self._show(sheet)
         else:
-            self._connect(False)
+            self._links.clear()
             del self.layer.metadata[KEY]
             self._take_over(built, sheet)
 
@@ -143,8 +117,7 @@ class LiveLayer:
         return self._step(self._redo, self._undo)
 
     def filter(self, **limits: tuple[float, float] | None) -> None:
-        """Show only shapes with features in these ranges, such as ``angle=(175, 5)``. None lifts
-        one."""
+        """Show only shapes within these ranges, such as ``angle=(175, 5)``. None lifts one."""
         merged = {**self._sheet.limits, **limits}
         self._sheet = replace(
             self.sheet, limits={name: ends for name, ends in merged.items() if ends}
@@ -162,16 +135,15 @@ class LiveLayer:
 
     def follow(self, images: Sequence[Layer]) -> None:
         """Stay on these image layers when the first one is moved or scaled."""
+        self._image_links.clear()
         for name in TRANSFORM:
-            for image in self.images[:1]:
-                getattr(image.events, name).disconnect(self._on_image_moved)
-            getattr(images[0].events, name).connect(self._on_image_moved)
+            self._image_links.add(getattr(images[0].events, name), self._on_image_moved)
         self.images = list(images)
 
     def new_shape_count(self, sheet: Sheet) -> int:
         """How many shapes the layer would have to build to show a sheet."""
         sheet, count = editable_first(sheet)
-        return 0 if sheet.kind == MODES else int((self._places(sheet, count) < 0).sum())
+        return int((places_in(self._sheet, self._count, sheet, count) < 0).sum())
 
     def _take_over(self, layer: Shapes | Points, sheet: Sheet) -> None:
         from napari_linework.plugin.corrections import bind_keys  # it builds on this module
@@ -179,20 +151,14 @@ class LiveLayer:
         self.layer, self._painted = layer, False
         self._sheet, self._count = editable_first(sheet)
         layer.metadata[KEY] = self
-        self._connect(True)
+        for name in TRANSFORM:
+            self._links.add(getattr(layer.events, name), self._on_moved)
+        self._links.add(layer.events.data, self._on_data)
+        self._links.add(layer.events.features, self._on_features)
+        self._links.add(layer.selected_data.events.items_changed, self._on_selection)
         if isinstance(layer, Shapes):
             bind_keys(layer)
         self._push()
-
-    def _connect(self, on: bool) -> None:
-        events = self.layer.events
-        links: list[tuple[Any, Any]] = [
-            (getattr(events, name), self._on_moved) for name in TRANSFORM
-        ]
-        links += [(events.data, self._on_data), (events.features, self._on_features)]
-        links += [(self.layer.selected_data.events.items_changed, self._on_selection)]
-        for emitter, callback in links:
-            (emitter.connect if on else emitter.disconnect)(callback)
 
     @contextmanager
     def _quietly(self) -> Iterator[None]:
@@ -214,38 +180,10 @@ class LiveLayer:
         self._show(edits.restored(source.pop(), now))
         return True
 
-    def _places(self, sheet: Sheet, count: int) -> np.ndarray:
-        """For each of a sheet's first rows, where the layer has that very shape, or -1."""
-        held = zip(self._sheet.vertices[: self._count], self._sheet.types, strict=False)
-        rows = {(shape.tobytes(), kind): row for row, (shape, kind) in enumerate(held)}
-        wanted = zip(sheet.vertices[:count], sheet.types, strict=False)
-        return np.array([rows.pop((shape.tobytes(), kind), -1) for shape, kind in wanted], int)
-
     def _show(self, sheet: Sheet) -> None:
-        """Bring the layer to a sheet. Building shapes is slow, so those that it has are kept."""
         sheet, count = editable_first(sheet)
         with self._quietly():
-            self.layer.selected_data = set()
-            move_to(self.layer, sheet.placement)
-            if isinstance(self.layer, Points):
-                self.layer.data = points_of(sheet)
-            else:
-                places = self._places(sheet, count)
-                order = np.argsort(np.where(places < 0, self._count, places), kind="stable")
-                sheet = sheet.take(np.r_[order, count : len(sheet)])
-                kept = int((places >= 0).sum())
-                if kept:
-                    self.layer.remove(np.setdiff1d(np.arange(self._count), places).tolist())
-                elif self._count:
-                    self.layer.data = []
-                style = {
-                    "edge_color": COLOURS[sheet.kind],
-                    "face_color": "transparent",
-                    "edge_width": stroke_width(sheet),
-                }
-                self.layer.add(
-                    sheet.vertices[kept:count], shape_type=sheet.types[kept:count], **style
-                )
+            sheet = refill(self.layer, self._sheet, self._count, sheet, count)
         self._sheet, self._count = sheet, count
         self._push()
 
@@ -308,9 +246,8 @@ class LiveLayer:
         """Take what the user did to the layer into the sheet."""
         layer = self.layer
         shapes = [np.atleast_2d(shape) for shape in layer.data]
-        if len(layer.features) != len(shapes) or any(
-            shape.shape[1] != self._sheet.placement.ndim for shape in shapes[:1]
-        ):
+        has_other_axes = bool(shapes) and shapes[0].shape[1] != self._sheet.placement.ndim
+        if len(layer.features) != len(shapes) or has_other_axes:
             return
         types = layer.shape_type if isinstance(layer, Shapes) else ["point"] * len(shapes)
         before = self._sheet

@@ -7,7 +7,7 @@ from qtpy.QtCore import QPointF, QRectF, Qt, Signal
 from qtpy.QtGui import QColor, QPainter, QPen, QPolygonF
 from qtpy.QtWidgets import QWidget
 
-from napari_linework.geometry import Floats
+from napari_linework.arrays import Floats
 
 _BARS, _MODES, _PICKED = QColor("#2a9fd6"), QColor("#d6409f"), QColor("#f08c00")
 _MOST_MARKS = 4000
@@ -68,9 +68,8 @@ class HoughPlot(_Plot):
         """Where rows of theta and rho are in the widget, as (x, y)."""
         area = self._area(36).adjusted(5, 5, -5, -5)
         x = area.left() + rows[:, 0] / 180 * area.width()
-        return np.c_[
-            x, area.bottom() - (rows[:, 1] - self._low) / (self._high - self._low) * area.height()
-        ]
+        y = area.bottom() - (rows[:, 1] - self._low) / (self._high - self._low) * area.height()
+        return np.c_[x, y]
 
     def mousePressEvent(self, event: Any) -> None:
         point = event.position()
@@ -120,9 +119,8 @@ class Rose(_Plot):
 
     def set_data(self, angles: Floats, lengths: Floats) -> None:
         known = np.isfinite(angles + lengths)
-        self.totals = np.histogram((angles[known] + 5) % 180, 18, (0, 180), weights=lengths[known])[
-            0
-        ]
+        shifted = (angles[known] + 5) % 180
+        self.totals, _ = np.histogram(shifted, 18, (0, 180), weights=lengths[known])
         self.update()
 
     def _paint(self, painter: QPainter) -> None:

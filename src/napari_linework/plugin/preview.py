@@ -32,8 +32,7 @@ def visible(viewer: Any, layer: Layer, level: int) -> Window:
 
 
 class Preview:
-    """A Vectors layer for each kind of shape: unlike Shapes, they can be refilled in
-    milliseconds."""
+    """A Vectors layer for each kind of shape: unlike Shapes, they refill in milliseconds."""
 
     def __init__(self, viewer: Any) -> None:
         self._viewer = viewer

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Labels, Layer, Shapes
-from numpy.typing import NDArray
 from skimage.measure import points_in_poly
 
-from napari_linework.geometry import Floats, outline
+from napari_linework.arrays import Flags, Floats
+from napari_linework.geometry import outline
 from napari_linework.plugin.sources import Window
 from napari_linework.source import Frame, Source
 
-Flags = NDArray[np.bool_]
 _MARGIN = 64  # filters and noise estimates look beyond the region
 
 

@@ -12,6 +12,7 @@ from qtpy.QtWidgets import QGridLayout, QLabel, QPushButton, QTabWidget, QVBoxLa
 from napari_linework.geometry import measure_segments
 from napari_linework.plugin.corrections import COMMANDS, Command, find_image, perform
 from napari_linework.plugin.form import decimals_for
+from napari_linework.plugin.links import Links
 from napari_linework.plugin.live import LiveLayer, live_or_none
 from napari_linework.plugin.plots import Histogram, HoughPlot, Rose
 from napari_linework.plugin.table import Table
@@ -35,7 +36,7 @@ class Review(QWidget):
         self._viewer = viewer
         self.target: LiveLayer | None = None
         self._modes: LiveLayer | None = None
-        self._watched: list[tuple[Any, Any]] = []
+        self._watched = Links()
         self.summary = QLabel()
         self.summary.setTextFormat(Qt.TextFormat.PlainText)
         self.summary.setWordWrap(True)
@@ -50,12 +51,8 @@ class Review(QWidget):
         self._controls.extend([*self.sliders.values(), self.colour])
         self._controls.margins = (0, 0, 0, 0)
         self._controls.native.layout().setSpacing(1)
-        self.table, self.hough, self.rose, self.histogram = (
-            Table(),
-            HoughPlot(),
-            Rose(),
-            Histogram(),
-        )
+        self.table, self.hough = Table(), HoughPlot()
+        self.rose, self.histogram = Rose(), Histogram()
         self.buttons = {name: QPushButton(name) for name in COMMANDS}
         self._lay_out()
         for label, slider in self.sliders.items():
@@ -78,12 +75,9 @@ class Review(QWidget):
         pair.addWidget(self.rose, 0, 0)
         pair.addWidget(self.histogram, 0, 1)
         self.views = QTabWidget()
-        for title, view in (
-            ("Table", self.table),
-            ("Hough", self.hough),
-            ("Statistics", statistics),
-        ):
-            self.views.addTab(view, title)
+        self.views.addTab(self.table, "Table")
+        self.views.addTab(self.hough, "Hough")
+        self.views.addTab(statistics, "Statistics")
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 4, 4, 4)
         layout.setSpacing(4)
@@ -106,18 +100,12 @@ class Review(QWidget):
         )
         self.release()
         for each in filter(None, (self.target, self._modes)):
-            self._watched += [
-                (each.changed, self.refresh),
-                (each.layer.selected_data.events.items_changed, self._on_selection),
-            ]
-        for signal, callback in self._watched:
-            signal.connect(callback)
+            self._watched.add(each.changed, self.refresh)
+            self._watched.add(each.layer.selected_data.events.items_changed, self._on_selection)
         self.refresh()
 
     def release(self) -> None:
-        while self._watched:
-            signal, callback = self._watched.pop()
-            signal.disconnect(callback)
+        self._watched.clear()
 
     def refresh(self) -> None:
         self.setEnabled(self.target is not None)
@@ -210,8 +198,7 @@ class Review(QWidget):
             normals = np.c_[np.cos(np.radians(sizes["angle"])), np.sin(np.radians(sizes["angle"]))]
             votes = np.c_[sizes["angle"], (ends.mean(1) * normals).sum(1), sizes["length"]]
         if self._modes is not None:
-            modes = self._modes.sheet.features.reindex(columns=["theta", "rho", "votes"]).to_numpy(
-                float
-            )
+            features = self._modes.sheet.features
+            modes = features.reindex(columns=["theta", "rho", "votes"]).to_numpy(float)
             selected = [row for row in self._modes.selected_rows if row < len(modes)]
         self.hough.set_data(votes, modes, selected)

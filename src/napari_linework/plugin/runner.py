@@ -8,7 +8,7 @@ from typing import Any
 
 from qtpy.QtCore import QObject, Signal
 
-from napari_linework.threads import Progress
+from napari_linework.execution.threads import Progress
 
 Work = Callable[[Progress], Any]
 

@@ -18,8 +18,7 @@ Window = tuple[slice, slice]
 
 @dataclass(frozen=True)
 class View:
-    """A box of some arrays of one shape, with axes reordered, and channels last. It reads on
-    demand.
+    """A box of some arrays of one shape, read on demand, with axes reordered and channels last.
 
     `order` lists the arrays' axes other than `colour`, and `start` is the box's corner along them.
     """

@@ -1,18 +1,14 @@
 """The dock widget."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from magicgui import widgets
-from napari.utils.notifications import show_error, show_info
+from napari.utils.notifications import show_error
 from napari.viewer import Viewer
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
 from qtpy.QtWidgets import (
-    QApplication,
-    QFileDialog,
-    QGridLayout,
     QHBoxLayout,
     QLabel,
     QProgressBar,
@@ -23,15 +19,14 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from napari_linework.compiled import COMPILING, compile_notice
-from napari_linework.io.documents import load_settings, save_settings
-from napari_linework.io.export import SUFFIXES, refuse_to_overwrite
-from napari_linework.io.images import open_image
+from napari_linework.execution.compiled import COMPILING, compile_notice
 from napari_linework.plugin.annotate import Run
 from napari_linework.plugin.calibrate import calibrate
-from napari_linework.plugin.files import image_layer, write_layers
+from napari_linework.plugin.file_buttons import FileButtons
 from napari_linework.plugin.form import Form
-from napari_linework.plugin.live import layer_for, live, live_or_none
+from napari_linework.plugin.layers import layer_for
+from napari_linework.plugin.links import Links
+from napari_linework.plugin.live import LiveLayer, live_or_none
 from napari_linework.plugin.preview import Preview, visible
 from napari_linework.plugin.review import Review
 from napari_linework.plugin.runner import Runner
@@ -39,15 +34,6 @@ from napari_linework.settings import Settings
 from napari_linework.sheets.sheet import MODES, Sheet
 
 _BUILD_IN_BACKGROUND = 1500  # more new shapes than this would freeze the window noticeably
-_FILTERS = {
-    ".json": "Linework, opens again",
-    ".csv": "Table",
-    ".gpkg": "GeoPackage",
-    ".geojson": "GeoJSON",
-    ".zip": "ImageJ ROIs",
-    ".txt": "YOLO oriented boxes",
-    ".png": "Overlay",
-}
 
 
 class LineworkWidget(QWidget):
@@ -57,11 +43,8 @@ class LineworkWidget(QWidget):
         super().__init__()
         # napari hands plugins a proxy, which would wrap every layer that passes through it.
         self.viewer: Any = getattr(napari_viewer, "__wrapped__", napari_viewer)
-        self.form, self.review, self.preview = (
-            Form(self.viewer),
-            Review(self.viewer),
-            Preview(self.viewer),
-        )
+        self.form, self.review = Form(self.viewer), Review(self.viewer)
+        self.files, self.preview = FileButtons(self.viewer, self.form), Preview(self.viewer)
         self.runner, self.previewer = Runner(self), Runner(self)
         self.previewing = widgets.CheckBox(
             text="Preview", tooltip="Show what Run would find in view, as the options change."
@@ -80,14 +63,15 @@ class LineworkWidget(QWidget):
         self.cancel_button.clicked.connect(self.cancel)
         self.runner.progressed.connect(self._on_progress)
         self.runner.failed.connect(self._on_error)
+        self.files.failed.connect(self._on_error)
+        self.files.said.connect(self.status.setText)
         self.previewer.failed.connect(self._on_preview_error)
         self._soon.timeout.connect(self.update_preview)
         self._ticker.timeout.connect(self._say_if_compiling)
         self.form.changed.connect(self._preview_soon)
         self.form.image.changed.connect(self._on_image)
         self.previewing.changed.connect(self._preview_soon)
-        self._links: list[tuple[Any, Any]] = []
-        self._image_links: list[tuple[Any, Any]] = []
+        self._links, self._image_links = Links(), Links()
         self._link()
         self._set_busy(False, "")
         self.previewer.start(_warm_up, lambda _: None)
@@ -96,35 +80,11 @@ class LineworkWidget(QWidget):
         self.status.setTextFormat(Qt.TextFormat.PlainText)
         self.status.setWordWrap(True)
         self.bar.setMaximumHeight(14)
-        files = QGridLayout()
-        files.setSpacing(3)
-        self.buttons = {}
-        for number, (text, action, tip) in enumerate(
-            (
-                ("Open image…", self._ask_image, "Open a file with its pixel size, bands and CRS."),
-                ("Copy as Python", self.copy_as_python, "Copy the call that repeats this run."),
-                ("Load settings…", self._ask_load, "Read options from a file."),
-                (
-                    "Save settings…",
-                    self._ask_save,
-                    "Write the options to a file, which the command line reads too.",
-                ),
-                (
-                    "Save shapes…",
-                    self._ask_export,
-                    "Save all the Linework layers. To save some, use File > Save Selected Layers.",
-                ),
-            )
-        ):
-            self.buttons[text] = button = QPushButton(text)
-            button.setToolTip(tip)
-            button.clicked.connect(partial(self._guarded, action))
-            files.addWidget(button, *divmod(number, 2))
         page = QWidget()
         column = QVBoxLayout(page)
         column.setContentsMargins(4, 4, 4, 4)
         column.addWidget(self.form.native)
-        column.addLayout(files)
+        column.addWidget(self.files)
         column.addStretch()
         self.tabs = QTabWidget()
         for title, content in (("Find", page), ("Review", self.review)):
@@ -151,24 +111,13 @@ class LineworkWidget(QWidget):
     def _link(self) -> None:
         layers, dims = self.viewer.layers, self.viewer.dims
         camera = getattr(self.viewer, "scene", self.viewer).camera
-        self._links = [
-            *(
-                (event, self._on_layers)
-                for event in (layers.events.inserted, layers.events.removed, layers.events.renamed)
-            ),
-            (layers.selection.events.active, self._on_active),
-            *(
-                (event, self._preview_soon)
-                for event in (
-                    camera.events.center,
-                    camera.events.zoom,
-                    dims.events.point,
-                    dims.events.order,
-                )
-            ),
-        ]
-        for event, callback in self._links:
-            event.connect(callback)
+        for event in (layers.events.inserted, layers.events.removed, layers.events.renamed):
+            self._links.add(event, self._on_layers)
+        for event in (camera.events.center, camera.events.zoom):
+            self._links.add(event, self._preview_soon)
+        for event in (dims.events.point, dims.events.order):
+            self._links.add(event, self._preview_soon)
+        self._links.add(layers.selection.events.active, self._on_active)
         self._on_image()
 
     def changeEvent(self, event: QEvent) -> None:
@@ -177,8 +126,8 @@ class LineworkWidget(QWidget):
         if event.type() != QEvent.Type.ParentChange:
             return
         if self.parent() is None:
-            _unlink(self._links)
-            _unlink(self._image_links)
+            self._links.clear()
+            self._image_links.clear()
             self.review.release()
             self.previewer.cancel()
             self.previewing.value = False
@@ -212,23 +161,6 @@ class LineworkWidget(QWidget):
         except Exception as error:
             self._on_preview_error(error)
 
-    def copy_as_python(self) -> None:
-        form = self.form
-        names = [f"viewer.layers[{layer.name!r}]" for layer in form.images]
-        if not names:
-            raise ValueError("Open an image first.")
-        values = {**form.settings.as_dict(), "planes": form.planes.value, "level": form.level.value}
-        words = [
-            f"{name}={value!r}" for name, value in values.items() if (name, value) != ("level", 0)
-        ]
-        if form.region is not None:
-            words.append(f"inside=viewer.layers[{form.region.name!r}]")
-        layer = names[0] if len(names) == 1 else f"[{', '.join(names)}]"
-        QApplication.clipboard().setText(
-            f"import napari_linework as lw\n\nlw.annotate(viewer, {layer}, {', '.join(words)})\n"
-        )
-        self.status.setText("Copied.")
-
     def _prepare(self, planes: str, window: Any = None) -> Run:
         form = self.form
         return Run.prepare(
@@ -237,25 +169,11 @@ class LineworkWidget(QWidget):
 
     def _merge(self, run: Run, found: dict[str, Sheet]) -> None:
         """Merge with the layers as they are now, and build large ones in the background."""
-        sheets, before = run.merge(found), run.existing()
-        large = {
-            kind: sheet
-            for kind, sheet in sheets.items()
-            if kind != MODES
-            and (before[kind].new_shape_count(sheet) if kind in before else len(sheet))
-            > _BUILD_IN_BACKGROUND
-        }
-
-        def state() -> list[Any]:
-            return [(each, each.revision, each.sheet.features) for each in run.existing().values()]
-
-        then = state()
+        sheets = run.merge(found)
+        large, then = _slow_to_build(sheets, run.existing()), _state_of(run)
 
         def show(built: dict[str, Any]) -> None:
-            now = state()
-            if len(now) != len(then) or any(
-                a[:2] != b[:2] or not a[2].equals(b[2]) for a, b in zip(now, then, strict=True)
-            ):
+            if not _is_same(_state_of(run), then):
                 self._merge(run, found)  # the user was editing meanwhile
                 return
             run.show(sheets, built)
@@ -264,9 +182,7 @@ class LineworkWidget(QWidget):
 
         if large:
             self.status.setText("Drawing…")
-            self.runner.start(
-                lambda _: {kind: layer_for(sheet) for kind, sheet in large.items()}, show
-            )
+            self.runner.start(lambda _: {kind: layer_for(sheets[kind]) for kind in large}, show)
         else:
             show({})
 
@@ -320,13 +236,10 @@ class LineworkWidget(QWidget):
 
     def _on_image(self, *_: Any) -> None:
         """Calibrate the chosen layer, so that sizes are typed in its units, and watch its scale."""
-        _unlink(self._image_links)
+        self._image_links.clear()
         for layer in self.form.images[:1]:
-            self._image_links += [
-                (event, self.form.refresh) for event in (layer.events.scale, layer.events.units)
-            ]
-        for event, callback in self._image_links:
-            event.connect(callback)
+            for event in (layer.events.scale, layer.events.units):
+                self._image_links.add(event, self.form.refresh)
         self._settled.start(0)  # calibrates, but not while napari is still adding the layer
 
     def _calibrate(self) -> None:
@@ -336,55 +249,27 @@ class LineworkWidget(QWidget):
         except (ValueError, ImportError) as error:
             self.status.setText(str(error))
 
-    def _guarded(self, action: Any, *_: Any) -> None:
-        try:
-            action()
-        except Exception as error:
-            self._on_error(error)
 
-    def _ask_image(self) -> None:
-        if path := QFileDialog.getOpenFileName(self, "Open an image")[0]:
-            # A Zarr image is a folder, and is picked by any file at its top.
-            chosen = Path(path).parent if Path(path).parent.suffix == ".zarr" else Path(path)
-            layer = self.viewer.add_layer(image_layer(open_image(chosen)))
-            self.form.image.value = layer
+def _slow_to_build(sheets: dict[str, Sheet], existing: dict[str, LiveLayer]) -> list[str]:
+    def new_shapes(kind: str) -> int:
+        sheet = sheets[kind]
+        return existing[kind].new_shape_count(sheet) if kind in existing else len(sheet)
 
-    def _ask_load(self) -> None:
-        if path := QFileDialog.getOpenFileName(self, "Load settings", "", "Settings (*.json)")[0]:
-            self.form.settings = load_settings(path)
+    return [kind for kind in sheets if kind != MODES and new_shapes(kind) > _BUILD_IN_BACKGROUND]
 
-    def _ask_save(self) -> None:
-        if path := QFileDialog.getSaveFileName(
-            self, "Save settings", "settings.json", "Settings (*.json)"
-        )[0]:
-            save_settings(path, self.form.settings)
 
-    def _ask_export(self) -> None:
-        layers = [layer for layer in self.viewer.layers if live_or_none(layer)]
-        if not layers:
-            raise ValueError("There are no shapes to save yet.")
-        filters = {f"{name} (*{suffix})": suffix for suffix, name in _FILTERS.items()}
-        name, chosen = QFileDialog.getSaveFileName(self, "Save shapes", "", ";;".join(filters))
-        if not name:
-            return
-        path = Path(name)
-        if path.suffix.lower() not in SUFFIXES:
-            path = path.with_name(path.name + filters.get(chosen, ".json"))
-            refuse_to_overwrite([path])  # the dialog asked about another name
-        if path.suffix.lower() != ".json":
-            layers = [layer for layer in layers if live(layer).kind != MODES]
-        written = write_layers(str(path), [layer.as_layer_data_tuple() for layer in layers])
-        show_info(f"Saved {written[0]}" + f" and {len(written) - 1} more" * (len(written) > 1))
+def _state_of(run: Run) -> list[Any]:
+    """Enough to tell whether the user has changed a run's layers."""
+    return [(each, each.revision, each.sheet.features) for each in run.existing().values()]
+
+
+def _is_same(now: list[Any], then: list[Any]) -> bool:
+    pairs = zip(now, then, strict=False)
+    return len(now) == len(then) and all(a[:2] == b[:2] and a[2].equals(b[2]) for a, b in pairs)
 
 
 def _counted(sheets: dict[str, Sheet]) -> str:
     return ", ".join(f"{len(sheet):,} {kind}" for kind, sheet in sheets.items() if kind != MODES)
-
-
-def _unlink(links: list[tuple[Any, Any]]) -> None:
-    while links:
-        event, callback = links.pop()
-        event.disconnect(callback)
 
 
 def _warm_up(progress: Any) -> None:

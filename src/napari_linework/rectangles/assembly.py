@@ -1,10 +1,10 @@
 """Rectangles from four labelled sides that are each other's neighbours (Liu 2007, section 5.2)."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
-from napari_linework.lines import LINE, Line, Lines, across, shadow
+from napari_linework.arrays import Floats, Indices
+from napari_linework.execution.compiled import helper, kernel
+from napari_linework.primitives.lines import LINE, Line, Lines, across, shadow
 from napari_linework.rectangles.boxes import Boxes, intersect_sides, set_side, square_up
 from napari_linework.rectangles.neighbours import PARTNERS, are_opposite
 
@@ -14,12 +14,12 @@ _LEAST_OVERLAP = 0.8
 @kernel
 def assemble(
     segments: Lines,
-    partners: NDArray[np.int32],
-    cups: NDArray[np.int32],
+    partners: Indices,
+    cups: Indices,
     sizes: tuple[float, float],
     overlap: float,
     skewed: bool,
-) -> tuple[Boxes, NDArray[np.float64]]:
+) -> tuple[Boxes, Floats]:
     """Close each labelled U with a fourth side. Returns boxes, and the support of their sides.
 
     Mutual neighbours may also be a #, so the segments must match the sides that they make.
@@ -57,7 +57,7 @@ def assemble(
 
 
 @helper
-def _meets(partners: NDArray[np.int32], index: int, other: int) -> bool:
+def _meets(partners: Indices, index: int, other: int) -> bool:
     found = False
     for partner in partners[index].reshape(-1):
         found |= partner == other

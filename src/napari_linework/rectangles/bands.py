@@ -5,9 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel, routine
-from napari_linework.lanes import Lanes, where
-from napari_linework.lines import (
+from napari_linework.arrays import Indices, Points
+from napari_linework.execution.compiled import helper, kernel, routine
+from napari_linework.execution.lanes import Lanes, where
+from napari_linework.primitives.lines import (
     LINE,
     Line,
     Lines,
@@ -19,9 +20,9 @@ from napari_linework.lines import (
     sine,
     tilt,
 )
+from napari_linework.primitives.spatial import Entries, Grid, gatherer, new_search
 from napari_linework.rectangles.boxes import Boxes, unit
 from napari_linework.rectangles.scan import COLUMNS, Scans, run_scans, set_scan, set_swept_box
-from napari_linework.spatial import Entries, Grid, Indices, gatherer, new_search
 
 _WIDEST = 48.0
 _LONE_SCORE = -3.0  # a fainter segment proposes only together with another
@@ -67,10 +68,12 @@ def _likeness(line: Line, other: Line) -> float:
 
 
 def boxes_from_bands(
-    segments: Lines, opposites: Indices, first: int, points: NDArray[np.int32], least: float
+    segments: Lines, opposites: Indices, first: int, points: Points, least: float
 ) -> Boxes:
-    """The boxes between the segments from `first` on and their opposites. Where one has none, the
-    edge map is scanned for it."""
+    """The boxes between the segments from `first` on and their opposites.
+
+    Where a segment has none, the edge map is scanned for it.
+    """
     widths = run_scans(_lone_scans(segments[first:], opposites, least), points)
     ends = _end_scans(segments, opposites, first, widths)
     return _boxes(ends, run_scans(ends, points), least)

@@ -6,14 +6,14 @@ The corners are numbers, or lanes that hold sixteen boxes.
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, routine
-from napari_linework.lanes import LANES, lane_numbers, where
-from napari_linework.lines import Line, Lines, across, cosine, sine
+from napari_linework.arrays import Floats
+from napari_linework.execution.compiled import helper, routine
+from napari_linework.execution.lanes import LANES, lane_numbers, where
+from napari_linework.primitives.lines import Line, Lines, across, cosine, sine
 
-Box = NDArray[np.float64]
-Boxes = NDArray[np.float64]
+Box = Floats
+Boxes = Floats
 Vector = tuple[float, float]
 
 _BLUR = 0.3  # pixels by which the end of a true side may stray
@@ -153,7 +153,7 @@ def area_of(box: Box) -> float:
 
 
 @routine
-def shared_area(first: Box, second: Box, scratch: NDArray[np.float64]) -> float:
+def shared_area(first: Box, second: Box, scratch: Floats) -> float:
     """The area of the intersection, by clipping. `scratch` is (2, 16, 2)."""
     copy_box(first, scratch[0])
     size = 4
@@ -178,12 +178,8 @@ def shared_area(first: Box, second: Box, scratch: NDArray[np.float64]) -> float:
         size = kept
         if size < 3:
             return 0.0
-    area = 0.0
+    area, row, col = 0.0, scratch[0, 0, 0], scratch[0, 0, 1]
     for vertex in range(1, size - 1):
-        area += (scratch[0, vertex, 0] - scratch[0, 0, 0]) * (
-            scratch[0, vertex + 1, 1] - scratch[0, 0, 1]
-        )
-        area -= (scratch[0, vertex, 1] - scratch[0, 0, 1]) * (
-            scratch[0, vertex + 1, 0] - scratch[0, 0, 0]
-        )
+        rise, run = scratch[0, vertex, 0] - row, scratch[0, vertex, 1] - col
+        area += rise * (scratch[0, vertex + 1, 1] - col) - run * (scratch[0, vertex + 1, 0] - row)
     return abs(area) / 2

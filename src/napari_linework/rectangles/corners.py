@@ -1,13 +1,13 @@
-"""Rough boxes from a corner: look for the side at one arm's far end, then for the one that
-closes."""
+"""Rough boxes from a corner: find the side at one arm's far end, then the one that closes."""
 
 import math
 
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
-from napari_linework.lines import Line, Lines, along, point_at
+from napari_linework.arrays import Indices, Points
+from napari_linework.execution.compiled import helper, kernel
+from napari_linework.primitives.lines import Line, Lines, along, point_at
 from napari_linework.rectangles.boxes import Boxes, unit
 from napari_linework.rectangles.neighbours import meeting_point
 from napari_linework.rectangles.scan import (
@@ -30,9 +30,9 @@ from napari_linework.rectangles.scan import (
 
 def boxes_from_corners(
     segments: Lines,
-    partners: NDArray[np.int32],
+    partners: Indices,
     batch: tuple[int, int],
-    points: NDArray[np.int32],
+    points: Points,
     least: float,
     skewed: bool,
 ) -> Boxes:
@@ -44,7 +44,7 @@ def boxes_from_corners(
 
 @kernel
 def _openings(
-    segments: Lines, partners: NDArray[np.int32], first: int, stop: int, least: float, skewed: bool
+    segments: Lines, partners: Indices, first: int, stop: int, least: float, skewed: bool
 ) -> Scans:
     scans, count = np.empty(((stop - first) * 4, COLUMNS), np.float32), 0
     for slot in range(2 * first, 2 * stop):
@@ -56,7 +56,7 @@ def _openings(
 
 
 @helper
-def _worth_trying(segments: Lines, partners: NDArray[np.int32], arm: int, rail: int) -> bool:
+def _worth_trying(segments: Lines, partners: Indices, arm: int, rail: int) -> bool:
     """Unless the MRF has labelled both segments, their corner is tried from the shorter only."""
     labelled = min(segments[arm].label, segments[rail].label) > 0.5
     mutual = partners[rail, 0, 0] == arm or partners[rail, 1, 0] == arm
@@ -67,8 +67,7 @@ def _worth_trying(segments: Lines, partners: NDArray[np.int32], arm: int, rail: 
 def _open(
     rail: Line, arm: Line, way: float, least: float, skewed: bool, scan: NDArray[np.float32]
 ) -> bool:
-    """`arm` ends on `rail`. Slide the rail's part to one side up the arm, if there is such a
-    part."""
+    """`arm` ends on `rail`. Slide the rail's part on one side up the arm, if it has one there."""
     meeting = meeting_point(rail, arm)
     length = rail.half - way * meeting
     if length < max(least, 0.3 * min(rail.half, arm.half)):

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
+from napari_linework.arrays import Floats
+from napari_linework.execution.compiled import helper, kernel
 from napari_linework.rectangles.boxes import Box, Boxes
 
 _CLOSE = 0.7
@@ -11,7 +12,7 @@ _CELL = 4.0
 
 
 @kernel
-def without_doubles(boxes: Boxes, merits: NDArray[np.float64]) -> NDArray[np.intp]:
+def without_doubles(boxes: Boxes, merits: Floats) -> NDArray[np.intp]:
     """The indices of the boxes that stay: of those whose corners are close, the one of most merit.
 
     Only boxes whose centres share a cell are compared, so a few doubles slip through.

@@ -5,8 +5,20 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel, routine
-from napari_linework.edge_map import (
+from napari_linework.arrays import Flags, Floats, Noise, Points
+from napari_linework.execution.compiled import helper, kernel, routine
+from napari_linework.execution.lanes import (
+    FLOATS,
+    LANES,
+    Lanes,
+    as_int,
+    highest,
+    nearest,
+    repeated,
+    take,
+    where,
+)
+from napari_linework.primitives.edge_map import (
     TURN,
     Orders,
     ask,
@@ -20,18 +32,7 @@ from napari_linework.edge_map import (
     strength_of,
     weakest_point,
 )
-from napari_linework.lanes import (
-    FLOATS,
-    LANES,
-    Lanes,
-    as_int,
-    highest,
-    nearest,
-    repeated,
-    take,
-    where,
-)
-from napari_linework.lines import (
+from napari_linework.primitives.lines import (
     SIXTEEN_LINES,
     Line,
     Lines,
@@ -53,12 +54,10 @@ from napari_linework.rectangles.boxes import (
     width_of,
 )
 
-Points = NDArray[np.int32]
 Trace = NDArray
-"""(samples, 2, 4) lanes: for each sample and polarity, a point's position and offset, the root of
-its strength, and its slope."""
+"""(samples, 2, 4) lanes: the best point of each polarity, in the columns below."""
 
-_POSITION, _OFFSET, _ROOT, _LEAN = range(4)
+_POSITION, _OFFSET, _ROOT, _LEAN = range(4)  # the root is of its strength, the lean of its normal
 _MOST_SAMPLES = 48
 _FEW_SAMPLES = 16
 _TURN = 18
@@ -71,8 +70,8 @@ _CORNER = 1.5  # this near a corner, the other side bends the edge
 
 @kernel
 def fit_boxes(
-    boxes: Boxes, points: Points, noise: NDArray[np.float32], reach: float, skewed: bool
-) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    boxes: Boxes, points: Points, noise: Noise, reach: float, skewed: bool
+) -> tuple[Floats, Flags]:
     """Fit centre, length, width and angle together, in place.
 
     A side may move up to `reach` at first. Where the box is a thin drawn outline, it settles along
@@ -103,8 +102,7 @@ def fit_boxes(
 def _centre_on_stroke(
     box: Box, points: Points, sides: Lines, twins: Lines, trace: Trace, orders: Orders
 ) -> Lanes:
-    """Where three sides have a like edge of the other polarity close by, move them halfway to
-    it."""
+    """Where three sides have a like edge of the other polarity close by, move halfway to it."""
     reach, found = min(_THICKEST_STROKE + 0.01 * width_of(box), 0.3 * width_of(box)), 0
     for side, line in enumerate(sides):
         twin = twins[side]
@@ -122,13 +120,7 @@ def _centre_on_stroke(
 
 @routine
 def fit_sides(
-    box: Box,
-    points: Points,
-    noise: NDArray[np.float32],
-    reach: float,
-    sides: Lines,
-    trace: Trace,
-    orders: Orders,
+    box: Box, points: Points, noise: Noise, reach: float, sides: Lines, trace: Trace, orders: Orders
 ) -> None:
     """Move each side onto the edge beside it, from as many samples as `trace` holds.
 
@@ -173,8 +165,10 @@ def _fit_side(line: Line, points: Points, reach: Lanes, trace: Trace, orders: Or
 def _robust_fit(
     trace: Trace, half: Lanes, reach: Lanes, tolerance: Lanes
 ) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """Tukey's biweight in narrowing bands. Returns the line's shift and slope, and the middle and
-    the half length of the points on it."""
+    """Fit with Tukey's biweight in narrowing bands.
+
+    Returns the line's shift and slope, and the middle and the half length of the points on it.
+    """
     shift = slope = middle = spread = repeated(0.0)
     for slack, caution in ((2.0, 0.02), (0.3, 0.02), (0.0, 0.0)):
         per_band = 1 / (1.3 * tolerance + slack * reach)

@@ -1,16 +1,15 @@
 """Tell the cells of a grid from their unions."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
-from napari_linework.lanes import Lanes
-from napari_linework.lines import Line, Lines, across, along, cosine, sine
+from napari_linework.arrays import Flags, Indices
+from napari_linework.execution.compiled import helper, kernel
+from napari_linework.execution.lanes import Lanes
+from napari_linework.primitives.lines import Line, Lines, across, along, cosine, sine
+from napari_linework.primitives.spatial import Entries, Grid, build_grid, gatherer, new_search
 from napari_linework.rectangles.boxes import Boxes
 from napari_linework.rectangles.selection import axes_of, extent
-from napari_linework.spatial import Entries, Grid, Indices, build_grid, gatherer, new_search
 
-Flags = NDArray[np.bool_]
 _SQUARE = 0.06  # the product of the sine and the cosine between boxes of one grid
 
 

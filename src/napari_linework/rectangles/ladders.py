@@ -1,14 +1,14 @@
-"""Rough boxes from the rungs of a ladder. A grid's lines cross without ending, so have no
-corners."""
+"""Rough boxes from the rungs of a ladder, as a grid's lines cross without making corners."""
 
 import numpy as np
 
-from napari_linework.compiled import helper, kernel
-from napari_linework.lanes import Lanes
-from napari_linework.lines import Line, Lines, across, cosine, point_at
+from napari_linework.arrays import Indices
+from napari_linework.execution.compiled import helper, kernel
+from napari_linework.execution.lanes import Lanes
+from napari_linework.primitives.lines import Line, Lines, across, cosine, point_at
+from napari_linework.primitives.spatial import Entries, Grid, gatherer, new_search
 from napari_linework.rectangles.boxes import Boxes, set_box
 from napari_linework.rectangles.neighbours import meeting_point
-from napari_linework.spatial import Entries, Grid, Indices, gatherer, new_search
 
 _SQUARE_COSINE = 0.1
 _SLACK = 3.0

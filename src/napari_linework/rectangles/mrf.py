@@ -10,10 +10,10 @@ roles, but closeness is a reward. With a the affinity of a corner and f a label 
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from napari_linework.compiled import F32, helper, kernel
-from napari_linework.lines import Lines
+from napari_linework.arrays import Floats, Indices
+from napari_linework.execution.compiled import F32, helper, kernel
+from napari_linework.primitives.lines import Lines
 from napari_linework.rectangles.neighbours import PARTNERS
 
 _STEPS = 12
@@ -22,12 +22,7 @@ _FAINT = 0.02
 
 
 @kernel
-def label_sides(
-    segments: Lines,
-    partners: NDArray[np.int32],
-    affinity: NDArray[np.float64],
-    cups: NDArray[np.int32],
-) -> None:
+def label_sides(segments: Lines, partners: Indices, affinity: Floats, cups: Indices) -> None:
     """Set each segment's label by half-damped mean-field steps, from all labelled."""
     count = len(segments)
     mean_half = 0.0
@@ -39,11 +34,8 @@ def label_sides(
     for index in range(count):
         for slot in range(2 * PARTNERS):
             end, rank = divmod(slot, PARTNERS)
-            terms[size, 0], terms[size, 1], terms[size, 2] = (
-                index,
-                partners[index, end, rank],
-                count,
-            )
+            partner = partners[index, end, rank]
+            terms[size, 0], terms[size, 1], terms[size, 2] = index, partner, count
             weights[size] = 0.25 / 2 * affinity[index, end, rank]  # both segments list the corner
             size += affinity[index, end, rank] > _FAINT
     for base, first, second in cups:

@@ -10,10 +10,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
-from napari_linework.lanes import Lanes
-from napari_linework.lines import Line, Lines, across, along, cosine, point_at, shadow, sine
-from napari_linework.spatial import Entries, Grid, gatherer, new_search
+from napari_linework.arrays import Floats, Indices
+from napari_linework.execution.compiled import helper, kernel
+from napari_linework.execution.lanes import Lanes
+from napari_linework.primitives.lines import (
+    Line,
+    Lines,
+    across,
+    along,
+    cosine,
+    point_at,
+    shadow,
+    sine,
+)
+from napari_linework.primitives.spatial import Entries, Grid, gatherer, new_search
 
 PARTNERS = 3
 """The most perpendicular neighbours kept at each end, which keeps the graph linear in size."""
@@ -25,11 +35,11 @@ _MOST_COSINE = 0.85  # of a corner, at the greatest slant that may be asked for
 class Neighbourhood(NamedTuple):
     """Which segments meet. Ends are numbered 0 (backward) and 1 (forward)."""
 
-    partners: NDArray[np.int32]
+    partners: Indices
     """(N, 2, PARTNERS): the segments that each end meets at about a right angle, or -1."""
-    affinity: NDArray[np.float64]
+    affinity: Floats
     """(N, 2, PARTNERS): 1 where the two end at one point, falling to 0 as their ends part."""
-    cups: NDArray[np.int32]
+    cups: Indices
     """(M, 3): U shapes, as the base and the slots of its two arms in `partners`."""
 
 
@@ -74,9 +84,7 @@ _gather_meeting = gatherer(_may_meet)
 
 
 @kernel
-def _corners(
-    segments: Lines, grid: Grid, max_cosine: float
-) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+def _corners(segments: Lines, grid: Grid, max_cosine: float) -> tuple[NDArray[np.int32], Floats]:
     partners = np.full((len(segments), 2, PARTNERS), -1, np.int32)
     affinity = np.zeros((len(segments), 2, PARTNERS))
     distances = np.empty(PARTNERS)
@@ -107,9 +115,8 @@ def _corners(
 @helper
 def are_opposite(first: Line, second: Line, least: float, most: float, overlap: float) -> bool:
     """Liu's test of parallel neighbours. The distance is taken both ways, to be symmetric."""
-    distance = abs(across(first, second.row, second.col)) + abs(
-        across(second, first.row, first.col)
-    )
+    distance = abs(across(first, second.row, second.col))
+    distance += abs(across(second, first.row, first.col))
     start, stop = shadow(first, second)
     shared = min(stop, first.half) - max(start, -first.half)
     return (
@@ -121,7 +128,7 @@ def are_opposite(first: Line, second: Line, least: float, most: float, overlap: 
 
 @kernel
 def _cups(
-    segments: Lines, partners: NDArray[np.int32], least: float, most: float, overlap: float
+    segments: Lines, partners: Indices, least: float, most: float, overlap: float
 ) -> NDArray[np.int32]:
     cups = np.empty((len(segments) * PARTNERS**2, 3), np.int32)
     count = 0

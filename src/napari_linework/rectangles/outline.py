@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
-from napari_linework.edge_map import Orders, ask, delivered, faces, fetch, heading_of, strength_of
-from napari_linework.lanes import (
+from napari_linework.arrays import Floats, Noise, Points
+from napari_linework.execution.compiled import helper, kernel
+from napari_linework.execution.lanes import (
     FLOATS,
     LANES,
     Lanes,
@@ -18,7 +18,16 @@ from napari_linework.lanes import (
     repeated,
     where,
 )
-from napari_linework.lines import SIXTEEN_LINES, Lines, point_at
+from napari_linework.primitives.edge_map import (
+    Orders,
+    ask,
+    delivered,
+    faces,
+    fetch,
+    heading_of,
+    strength_of,
+)
+from napari_linework.primitives.lines import SIXTEEN_LINES, Lines, point_at
 from napari_linework.rectangles.boxes import (
     Box,
     Boxes,
@@ -41,7 +50,6 @@ from napari_linework.rectangles.score import (
     SUPPORT,
     TURN,
     WEIGHTS,
-    Floats,
     weigh,
 )
 
@@ -56,12 +64,7 @@ _TO_COME = 1.6  # the cues still to come cost at least this many times the point
 
 @kernel
 def examine_outlines(
-    boxes: Boxes,
-    points: NDArray[np.int32],
-    noise: NDArray[np.float32],
-    scale: int,
-    skewed: bool,
-    bar: float,
+    boxes: Boxes, points: Points, noise: Noise, scale: int, skewed: bool, bar: float
 ) -> tuple[Boxes, Floats, NDArray[np.float32]]:
     """Fit rough boxes in place, and return those that may yet score above `bar`.
 
@@ -128,8 +131,10 @@ def _support(box: Box, sides: Lines) -> tuple[Lanes, Lanes]:
 
 @helper
 def _strength(sides: Lines) -> tuple[Lanes, Lanes]:
-    """The sides' geometric mean, and a factor that doubts a far fainter one, which is likely the
-    background's and not this shape's."""
+    """The sides' geometric mean, and a factor that doubts a far fainter side.
+
+    Such a side is likely the background's, and not this shape's.
+    """
     product, faintest = 1.0, np.inf
     for line in sides:
         product *= line.strength + 0.1 * line.noise
@@ -139,7 +144,7 @@ def _strength(sides: Lines) -> tuple[Lanes, Lanes]:
 
 
 @helper
-def _points_beyond(box: Box, sides: Lines, points: NDArray[np.int32], orders: Orders) -> Lanes:
+def _points_beyond(box: Box, sides: Lines, points: Points, orders: Orders) -> Lanes:
     """The share of places past the corners that have an edge point like their side's."""
     total, width = 0.0, width_of(box)
     for side, line in enumerate(sides):

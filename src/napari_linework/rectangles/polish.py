@@ -9,9 +9,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
-from napari_linework.lanes import FLOATS, LANES, Lanes, repeated, where
-from napari_linework.lines import SIXTEEN_LINES, Line, set_span, tilt
+from napari_linework.arrays import Flags, Planes
+from napari_linework.execution.compiled import helper, kernel
+from napari_linework.execution.lanes import FLOATS, LANES, Lanes, repeated, where
+from napari_linework.primitives.lines import SIXTEEN_LINES, Line, set_span, tilt
+from napari_linework.primitives.sampling import value_at
 from napari_linework.rectangles.boxes import (
     Boxes,
     copy_lane,
@@ -20,12 +22,9 @@ from napari_linework.rectangles.boxes import (
     set_side,
     square_up,
 )
-from napari_linework.sampling import value_at
 
-Planes = NDArray[np.float32]
 Slopes = NDArray
-"""(parts, 3, planes) lanes: the image's slope across a side, 1 px inside, on it and 1 px
-outside."""
+"""(parts, 3, planes) lanes: the slope across a side 1 px inside, on it and 1 px outside."""
 
 _PARTS = 8
 _SAMPLES = 4
@@ -34,11 +33,7 @@ _CORNER = 0.5
 
 @kernel
 def polish(
-    boxes: Boxes,
-    filled: NDArray[np.bool_],
-    planes: Planes,
-    units: NDArray[np.float32],
-    skewed: bool,
+    boxes: Boxes, filled: Flags, planes: Planes, units: NDArray[np.float32], skewed: bool
 ) -> None:
     """Refit the `filled` boxes in place."""
     box = np.empty((4, 2), FLOATS)
@@ -46,7 +41,7 @@ def polish(
     slopes, colour = np.empty((_PARTS, 3, len(planes)), FLOATS), np.empty(len(planes), FLOATS)
     for first in range(0, len(boxes), LANES):
         put_in_lanes(boxes, first, box)
-        fewest = np.inf
+        fewest = repeated(np.inf)
         for side, line in enumerate(sides):
             set_side(line, box, side)
             line.half = max(line.half - _CORNER, 0.5 * line.half)

@@ -3,18 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
-from napari_linework.edge_map import (
-    Orders,
-    ask,
-    delivered,
-    faces,
-    fetch,
-    heading_of,
-    strength_of,
-    weakest_point,
-)
-from napari_linework.lanes import (
+from napari_linework.arrays import Points
+from napari_linework.execution.compiled import helper, kernel
+from napari_linework.execution.lanes import (
     LANES,
     Lanes,
     highest,
@@ -24,7 +15,17 @@ from napari_linework.lanes import (
     take,
     where,
 )
-from napari_linework.lines import counting_order
+from napari_linework.primitives.edge_map import (
+    Orders,
+    ask,
+    delivered,
+    faces,
+    fetch,
+    heading_of,
+    strength_of,
+    weakest_point,
+)
+from napari_linework.primitives.lines import counting_order
 from napari_linework.rectangles.boxes import Box, Vector, set_box
 
 Scans = NDArray[np.float32]
@@ -79,19 +80,16 @@ def set_swept_box(box: Box, scan: NDArray[np.float32], start: float, stop: float
 
 
 @kernel
-def run_scans(scans: Scans, points: NDArray[np.int32]) -> NDArray[np.float32]:
+def run_scans(scans: Scans, points: Points) -> NDArray[np.float32]:
     """(N, 2): the two distances at which edge points best support each side, or -1."""
     bins = np.empty(len(scans), np.uint16)
     for index in range(len(scans)):
-        length = scans[index, FARTHEST] - scans[index, NEAREST]
-        bins[index] = min(
-            max(int(length / _pace(scans[index, WAY_ROW], scans[index, WAY_COL])), 0), _BINS
-        )
+        scan = scans[index]
+        steps = (scan[FARTHEST] - scan[NEAREST]) / _pace(scan[WAY_ROW], scan[WAY_COL])
+        bins[index] = min(max(int(steps), 0), _BINS)
     order = counting_order(bins, _BINS + 1)  # with scans of like length together, few lanes idle
-    found, orders = (
-        np.empty((len(scans), 2), np.float32),
-        np.empty((_AT_ONCE * _SAMPLES, LANES), np.int32),
-    )
+    found = np.empty((len(scans), 2), np.float32)
+    orders = np.empty((_AT_ONCE * _SAMPLES, LANES), np.int32)
     for first in range(0, len(scans), LANES):
         best, second = _slide(scans, take(order, first + lane_numbers()) * COLUMNS, points, orders)
         for lane, index in enumerate(order[first : first + LANES]):
@@ -106,9 +104,7 @@ def _pace(down: float, right: float) -> float:
 
 
 @helper
-def _slide(
-    scans: Scans, at: Lanes, points: NDArray[np.int32], orders: Orders
-) -> tuple[Lanes, Lanes]:
+def _slide(scans: Scans, at: Lanes, points: Points, orders: Orders) -> tuple[Lanes, Lanes]:
     """The best and the second peak of the blurred votes, for the rows that start `at`."""
     span = take(scans, at + SPAN_ROW), take(scans, at + SPAN_COL)
     way = take(scans, at + WAY_ROW), take(scans, at + WAY_COL)
@@ -127,16 +123,8 @@ def _slide(
     for step in range(bins + _BLUR + 1):
         distance, total, signed = start + step * pace, zero, zero
         if step < bins and step % _AT_ONCE == 0:
-            for sample in range(_SAMPLES):
-                share = 0.1 + 0.8 * (sample + 0.5) / _SAMPLES
-                y, x = (
-                    row + share * span[0] + distance * way[0],
-                    col + share * span[1] + distance * way[1],
-                )
-                for ahead in range(_AT_ONCE):
-                    ask(points, nearest(y), nearest(x), orders, ahead * _SAMPLES + sample)
-                    y, x = y + pace * way[0], x + pace * way[1]
-            fetch(points, orders)
+            origin = row + distance * way[0], col + distance * way[1]
+            _fetch_ahead(points, origin, span, (pace * way[0], pace * way[1]), orders)
         if step < bins:
             total, signed = _vote(orders[step % _AT_ONCE * _SAMPLES :], heading, weakest, gain)
         totals = _shifted(totals, where(distance <= farthest, total, 0.0))
@@ -155,12 +143,21 @@ def _slide(
 
 
 @helper
-def _vote(
-    orders: Orders,
-    heading: Lanes,
-    weakest: Lanes,
-    gain: Lanes,
-) -> tuple[Lanes, Lanes]:
+def _fetch_ahead(
+    points: Points, origin: Vector, span: Vector, step: Vector, orders: Orders
+) -> None:
+    """Fill `orders` with the points on the side here and after each of the next few steps."""
+    for sample in range(_SAMPLES):
+        share = 0.1 + 0.8 * (sample + 0.5) / _SAMPLES
+        row, col = origin[0] + share * span[0], origin[1] + share * span[1]
+        for ahead in range(_AT_ONCE):
+            ask(points, nearest(row), nearest(col), orders, ahead * _SAMPLES + sample)
+            row, col = row + step[0], col + step[1]
+    fetch(points, orders)
+
+
+@helper
+def _vote(orders: Orders, heading: Lanes, weakest: Lanes, gain: Lanes) -> tuple[Lanes, Lanes]:
     """The weight of the points on a side, summed plainly and by their polarity."""
     total = signed = 0.0
     for sample in range(_SAMPLES):

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper
-from napari_linework.lanes import Lanes
-
-Floats = NDArray[np.float64]
+from napari_linework.arrays import Floats
+from napari_linework.execution.compiled import helper
+from napari_linework.execution.lanes import Lanes
 
 
 class Cues(NamedTuple):

@@ -3,13 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
-from napari_linework.lines import LINE, Line, Lines, across, along, cosine, shadow, sine
+from napari_linework.arrays import Flags, Floats, Indices
+from napari_linework.execution.compiled import helper, kernel
+from napari_linework.primitives.lines import LINE, Line, Lines, across, along, cosine, shadow, sine
+from napari_linework.primitives.spatial import Grid, build_grid, gather, new_search
 from napari_linework.rectangles.boxes import Box, Boxes, area_of, set_side, shared_area, side_length
-from napari_linework.spatial import Grid, build_grid, gather, new_search
-
-Flags = NDArray[np.bool_]
-Floats = NDArray[np.float64]
 
 _OVERLAP = 0.3  # of the smaller box; less is two neighbours with a wall in common
 _SAME = 0.6
@@ -57,8 +55,11 @@ def extent(line: Line, other: Line) -> tuple[float, float]:
 def _choose(
     boxes: Boxes, axes: Lines, grid: Grid, sure: Flags, cells: Flags, framed: Flags
 ) -> Flags:
-    """A box finds those whose axes come near its own, which are all that it overlaps unless they
-    are far wider. So a box that is taken strikes out later ones, and is also checked by them."""
+    """Which boxes stay, of those in this order.
+
+    A box finds those whose axes come near its own, which are all that it overlaps unless they are
+    far wider. So a box that is taken strikes out later ones, and is also checked by them.
+    """
     free = np.ones(len(boxes), np.bool_)
     visits, near = new_search(axes)
     scratch, sides = np.empty((2, 16, 2)), np.empty(2, LINE)
@@ -99,7 +100,7 @@ def _choose(
 
 
 @helper
-def _cell_beside(axes: Lines, cells: Flags, near: NDArray[np.int32], index: int) -> bool:
+def _cell_beside(axes: Lines, cells: Flags, near: Indices, index: int) -> bool:
     """Whether a cell touches a box from outside, which makes the box only a part of its grid."""
     line = axes[index]
     for other in near:

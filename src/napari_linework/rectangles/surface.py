@@ -5,9 +5,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
-from napari_linework.lanes import FLOATS, LANES, Lanes, lane_numbers, take
-from napari_linework.lines import SIXTEEN_LINES, Lines
+from napari_linework.arrays import Floats, Planes
+from napari_linework.execution.compiled import helper, kernel
+from napari_linework.execution.lanes import FLOATS, LANES, Lanes, lane_numbers, take
+from napari_linework.primitives.lines import SIXTEEN_LINES, Lines
+from napari_linework.primitives.sampling import bilinear, step_across, value_at
 from napari_linework.rectangles.boxes import (
     Box,
     Boxes,
@@ -18,10 +20,8 @@ from napari_linework.rectangles.boxes import (
     width_of,
 )
 from napari_linework.rectangles.outline import largeness, past_corner
-from napari_linework.rectangles.score import CUES, DISTINCT, HOLLOW, RUN_ON, SHADOW, Floats
-from napari_linework.sampling import bilinear, step_across, value_at
+from napari_linework.rectangles.score import CUES, DISTINCT, HOLLOW, RUN_ON, SHADOW
 
-Planes = NDArray[np.float32]
 Steps = NDArray
 """(4, planes) lanes: inside minus outside, across each side."""
 
@@ -55,7 +55,7 @@ def examine_surfaces(
         strength, width = take(strengths, first + lane_numbers()), width_of(box)
         _measure_steps(sides, planes, steps)
         run_on = _steps_beyond(sides, planes, steps, width, strength)
-        hollow = max(_hollow(box, planes, steps, strength) - _SHARP_HOLLOW, 0.0)
+        hollow: Lanes = max(_hollow(box, planes, steps, strength) - _SHARP_HOLLOW, 0.0)
         distinct = _distinct(box, sides, planes, inside, strength) * (1 - largeness(width * scale))
         shadow, is_block = _shadow(steps, strength), _is_jpeg_block(sides, steps, units)
         for lane in range(min(LANES, len(boxes) - first)):
@@ -110,8 +110,10 @@ def _hollow(box: Box, planes: Planes, steps: Steps, strength: Lanes) -> Lanes:
 
 @helper
 def _distinct(box: Box, sides: Lines, planes: Planes, inside: NDArray, strength: Lanes) -> Lanes:
-    """The log of the least difference between the inside and a strip outside a side, over the
-    difference that a plain step of the sides' strength makes."""
+    """The log of the least difference between the inside and a strip outside a side.
+
+    It is 0 for a plain step of the sides' strength.
+    """
     for plane in range(len(planes)):
         inside[plane] = 0
         for sample in range(9):

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel, subkernel
-from napari_linework.lines import (
+from napari_linework.arrays import Flags
+from napari_linework.execution.compiled import helper, kernel, subkernel
+from napari_linework.primitives.lines import (
     LINE,
     Line,
     Lines,
@@ -16,9 +17,8 @@ from napari_linework.lines import (
     sine,
     tilt,
 )
-from napari_linework.spatial import Grid, build_grid, gather, gather_in_line, new_search
+from napari_linework.primitives.spatial import Grid, build_grid, gather, gather_in_line, new_search
 
-Flags = NDArray[np.bool_]
 _HAIRLINE = 2.4  # the edge filter puts the two flanks of a line thinner than 2 px this close
 _SHARP = 2.0  # a sharp edge is 4 times as strong a level down; a blurred one, little stronger
 _CLEAR = 6.0
@@ -147,9 +147,8 @@ def trim_doubles(segments: Lines, order: NDArray[np.intp], max_gap: float) -> Fl
                         stop = min(stop, low)
         if stop - start > 0.5 * line.half and covered < 1.5 * line.half:
             kept[index] = True
-            line.votes *= max(min(stop - start, 2 * line.half - shared), 0.2 * line.half) / (
-                2 * line.half
-            )
+            own = max(min(stop - start, 2 * line.half - shared), 0.2 * line.half)
+            line.votes *= own / (2 * line.half)
             set_span(line, start, stop)
     return kept
 

@@ -5,12 +5,20 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
-from napari_linework.lanes import FLOATS, LANES, Lanes, as_int, highest, lane_numbers, where
-from napari_linework.lines import SIXTEEN_LINES, Line, Lines, point_at, set_span
-from napari_linework.sampling import step_across, value_at
+from napari_linework.arrays import Planes
+from napari_linework.execution.compiled import helper, kernel
+from napari_linework.execution.lanes import (
+    FLOATS,
+    LANES,
+    Lanes,
+    as_int,
+    highest,
+    lane_numbers,
+    where,
+)
+from napari_linework.primitives.lines import SIXTEEN_LINES, Line, Lines, point_at, set_span
+from napari_linework.primitives.sampling import step_across, value_at
 
-Planes = NDArray[np.float32]
 _ASIDE = 1.5
 _FLANK = 7.5
 _GENTLE, _STEEPEST = 0.25, 0.55  # the slope beside an edge, over the slope across it
@@ -35,7 +43,7 @@ def refine_edges(pieces: Lines, planes: Planes, units: NDArray[np.float32]) -> N
         squares = 0.0
         for plane in range(len(planes)):
             squares += (steps[plane] * (units[plane] / units[0])) ** 2
-        contrast = math.sqrt(squares) * units[0]
+        contrast: Lanes = math.sqrt(squares) * units[0]
         for way in (-1.0, 1.0):
             extension = _extension(lines[0], planes, steps, power, way)
             for lane, piece in enumerate(batch):
@@ -60,8 +68,10 @@ def _put_in_lanes(pieces: Lines, lines: Line) -> None:
 
 @helper
 def _measure_steps(line: Line, planes: Planes, steps: NDArray) -> tuple[Lanes, Lanes]:
-    """Fill `steps` with each plane's step across the line. Returns the sum of their squares, and
-    the lesser slope beside the line as a share of that across it."""
+    """Fill `steps` with each plane's step across the line.
+
+    Returns the sum of their squares, and the lesser slope beside the line over that across it.
+    """
     samples = min(2 + as_int(line.half / 8), _MOST_SAMPLES)
     power = ahead = behind = 0.0
     for plane in range(len(planes)):

@@ -1,11 +1,12 @@
 """Segments from modes: project on the base line and bridge gaps (Bandera 2006, figure 3)."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel, subkernel
-from napari_linework.lines import LINE, Line, Lines, set_span, shadow
+from napari_linework.arrays import Floats, Indices
+from napari_linework.execution.compiled import helper, kernel, subkernel
+from napari_linework.primitives.lines import LINE, Line, Lines, set_span, shadow
 from napari_linework.segments.modes import find_modes, fit_line
-from napari_linework.spatial import Indices
 
 MODE_REACH = 16.0
 
@@ -18,13 +19,15 @@ def join(pieces: Lines, max_gap: float) -> Lines:
 
 
 @subkernel
-def group(pieces: Lines, modes: Lines, members: Indices, starts: Indices, max_gap: float) -> Lines:
+def group(
+    pieces: Lines, modes: Lines, members: Indices, starts: NDArray[np.intp], max_gap: float
+) -> Lines:
     """Join the pieces of each mode that are at most `max_gap` apart, and refit each run."""
     segments = np.empty(len(pieces), LINE)
     lows = np.empty(len(pieces))
     count = 0
     for index, mode in enumerate(modes):
-        first, stop = np.intp(starts[index]), np.intp(starts[index + 1])
+        first, stop = starts[index], starts[index + 1]
         _sort_along(mode, pieces, members, lows, first, stop)
         while first < stop:
             last, end = first, lows[first]
@@ -43,7 +46,7 @@ def group(pieces: Lines, modes: Lines, members: Indices, starts: Indices, max_ga
 
 @helper
 def _sort_along(
-    mode: Line, pieces: Lines, members: Indices, lows: np.ndarray, first: int, stop: int
+    mode: Line, pieces: Lines, members: Indices, lows: Floats, first: int, stop: int
 ) -> None:
     """Shell sort of a mode's members by where they start."""
     for slot in range(first, stop):

@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from napari_linework.compiled import F32, helper, kernel
-from napari_linework.edge_map import (
+from napari_linework.arrays import Noise, Points
+from napari_linework.execution.compiled import F32, helper, kernel
+from napari_linework.primitives.edge_map import (
     NORMALS,
     EdgeMap,
     faces,
@@ -20,10 +20,9 @@ from napari_linework.edge_map import (
     typical_level,
     weakest_point,
 )
-from napari_linework.lines import LINE, Line, Lines, mark_unmeasured
+from napari_linework.primitives.lines import LINE, Line, Lines, mark_unmeasured
 from napari_linework.segments.seeds import find_seeds
 
-Points = NDArray[np.int32]
 _BUSIEST = 1.4  # a level further above the typical one is mostly structure, and raises no threshold
 _SEED_SLOPE_WEIGHT = F32(6)  # the seed's normal counts as much as four points in a row
 
@@ -49,13 +48,14 @@ class Growth(NamedTuple):
 
 def grow_pieces(edges: EdgeMap, growth: Growth) -> Lines:
     """Grow elementary segments. The points that they take are cleared from the map."""
-    return _grow_all(*edges, *growth)
+    seed, keep, fade, turn, distance, gap, fewest = growth
+    return _grow_all(*edges, seed, keep, fade, turn, distance, gap, fewest)
 
 
 @kernel
 def _grow_all(
     points: Points,
-    noise: NDArray[np.float32],
+    noise: Noise,
     threshold: float,
     keep: float,
     fade: float,

@@ -1,18 +1,18 @@
 """Elementary segments by gradient-directed linking (Liu 2007, section 4.1)."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from napari_linework.compiled import kernel
-from napari_linework.edge_map import NORMALS, faces, heading_of, is_signless
-from napari_linework.lines import LINE, Lines
+from napari_linework.arrays import Noise, Points
+from napari_linework.execution.compiled import kernel
+from napari_linework.primitives.edge_map import NORMALS, faces, heading_of, is_signless
+from napari_linework.primitives.lines import LINE, Lines
 from napari_linework.segments.moments import fit_pixels
 
 _FEWEST = 3
 
 
 @kernel
-def link_pieces(points: NDArray[np.int32], noise: NDArray[np.float32], turn: int) -> Lines:
+def link_pieces(points: Points, noise: Noise, turn: int) -> Lines:
     """Scan the map, and join to each new piece the connected points that face its way.
 
     The paper's bins of 1 px by 2 degrees shatter a line, so a point joins if its normal is within

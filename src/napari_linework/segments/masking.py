@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from napari_linework.compiled import kernel
-from napari_linework.lines import LINE, Lines, no_lines, point_at, set_span
-from napari_linework.planes import Mask
+from napari_linework.arrays import Flags
+from napari_linework.execution.compiled import kernel
+from napari_linework.primitives.lines import LINE, Lines, no_lines, point_at, set_span
 
 
-def clip_to_mask(segments: Lines, mask: Mask | None, max_gap: float) -> Lines:
+def clip_to_mask(segments: Lines, mask: Flags | None, max_gap: float) -> Lines:
     """The stretches of segments that have the mask on both sides.
 
     An edge along the mask's own border has it on one side only.
@@ -20,7 +20,7 @@ def clip_to_mask(segments: Lines, mask: Mask | None, max_gap: float) -> Lines:
 
 
 @kernel
-def _clip(segments: Lines, mask: Mask, max_gap: float, parts: Lines) -> int:
+def _clip(segments: Lines, mask: Flags, max_gap: float, parts: Lines) -> int:
     """Count the stretches, and fill `parts` with as many as it holds."""
     count = 0
     for line in segments:

@@ -9,9 +9,11 @@ degrees.
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel, subkernel
-from napari_linework.lines import (
+from napari_linework.arrays import Indices
+from napari_linework.execution.compiled import helper, kernel, subkernel
+from napari_linework.primitives.lines import (
     LINE,
     Line,
     Lines,
@@ -24,7 +26,7 @@ from napari_linework.lines import (
     sine,
     tilt,
 )
-from napari_linework.spatial import Indices, build_grid, gather_in_line, new_search
+from napari_linework.primitives.spatial import build_grid, gather_in_line, new_search
 
 _MAX_STEPS = 64
 _MAX_SINE = 0.35
@@ -32,7 +34,7 @@ _TAKEN = np.iinfo(np.int32).max
 
 
 @subkernel
-def find_modes(votes: Lines, reach: float) -> tuple[Lines, Indices, Indices]:
+def find_modes(votes: Lines, reach: float) -> tuple[Lines, Indices, NDArray[np.intp]]:
     """Cluster votes by climbing from the heaviest that is still free.
 
     A mode sees the votes within `reach` pixels of its support, along its line.
@@ -46,7 +48,7 @@ def find_modes(votes: Lines, reach: float) -> tuple[Lines, Indices, Indices]:
     """
     grid = build_grid(votes)
     modes = np.empty(len(votes), LINE)
-    members, starts = np.empty(len(votes), np.int32), np.zeros(len(votes) + 1, np.int32)
+    members, starts = np.empty(len(votes), np.int32), np.zeros(len(votes) + 1, np.intp)
     visits, near = new_search(votes)
     count = 0
     for seed in heaviest_first(votes):
@@ -106,8 +108,7 @@ def _shift(mode: Line, votes: Lines, inside: Indices, size: int) -> None:
 
 @helper
 def fit_line(line: Line, votes: Lines, members: Indices, start: int, stop: int) -> None:
-    """Move `line` to the least `hough_distance_squared` from some votes, weighted by support /
-    h^4."""
+    """Move `line` to the least `hough_distance_squared` from votes that weigh support / h^4."""
     total = sum_t = sum_d = sum_tt = sum_td = 0.0
     for slot in range(start, stop):
         vote = votes[members[slot]]

@@ -5,15 +5,14 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper
-from napari_linework.edge_map import noise_at, position_of, strength_of
-from napari_linework.lines import Line, along, mark_unmeasured, set_span
+from napari_linework.arrays import Noise, Points
+from napari_linework.execution.compiled import helper
+from napari_linework.primitives.edge_map import noise_at, position_of, strength_of
+from napari_linework.primitives.lines import Line, along, mark_unmeasured, set_span
 
 
 @helper
-def fit_pixels(
-    line: Line, points: NDArray[np.int32], noise: NDArray[np.float32], pixels: NDArray[np.int32]
-) -> None:
+def fit_pixels(line: Line, points: Points, noise: Noise, pixels: NDArray[np.int32]) -> None:
     """Fit `line` to the points at (N, 2) `pixels`, and end it at their projections."""
     sum_y = sum_x = sum_yy = sum_xx = sum_xy = strength = 0.0
     for row, col in pixels:

@@ -5,8 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel, subkernel
-from napari_linework.lines import LINE, Lines
+from napari_linework.arrays import Noise, Points
+from napari_linework.execution.compiled import helper, kernel, subkernel
+from napari_linework.primitives.lines import LINE, Lines
 from napari_linework.segments.moments import fit_pixels
 
 Pixels = NDArray[np.int32]
@@ -20,8 +21,8 @@ _VOTES_A_PIXEL = 2
 
 @kernel
 def random_window_votes(
-    points: NDArray[np.int32],
-    noise: NDArray[np.float32],
+    points: Points,
+    noise: Noise,
     l_min: float,
     windows: tuple[int, int],
     distances: tuple[int, int],
@@ -105,13 +106,7 @@ def _draw(rng: np.random.Generator, count: int) -> int:
 
 
 @helper
-def _follow(
-    points: NDArray[np.int32],
-    first: Pixels,
-    second: Pixels,
-    box: Box,
-    run: Pixels,
-) -> int:
+def _follow(points: Points, first: Pixels, second: Pixels, box: Box, run: Pixels) -> int:
     """Put in `run` the connected points within a pixel of the pair's line, and count them.
 
     The count is 0 if the run does not reach from one of the pair to the other.

@@ -3,16 +3,14 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from napari_linework.compiled import F32, helper, kernel
-from napari_linework.edge_map import Row, noise_at
-from napari_linework.lanes import LANES
-from napari_linework.lines import LINE, Line, Lines, set_span, shadow
+from napari_linework.arrays import Planes, Row
+from napari_linework.execution.compiled import F32, helper, kernel
+from napari_linework.execution.lanes import LANES
+from napari_linework.primitives.edge_map import noise_at
+from napari_linework.primitives.lines import LINE, Line, Lines, set_span, shadow
 from napari_linework.segments.ridge_profile import RADIUS, measure_profile
 from napari_linework.segments.ridge_trace import Trace, follow
-
-Planes = NDArray[np.float32]
 
 _NARROWEST = 1.75  # the width whose matched filter sees the noise that this level sees
 _ROUNDS = 6

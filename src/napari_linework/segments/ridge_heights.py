@@ -3,11 +3,9 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from napari_linework.compiled import F32, helper, routine
-
-Row = NDArray[np.float32]
+from napari_linework.arrays import Row
+from napari_linework.execution.compiled import F32, helper, routine
 
 _PRIOR_BLOCKS = 3
 _BLOCKS = 6
@@ -50,8 +48,7 @@ def firmest(heights: Row, ceiling: float) -> int:
 
 @helper
 def _spread_height(heights: Row, noise: float) -> float:
-    """The height that the dimmer half of the line suggests. Two spots joined by nothing have
-    none."""
+    """The height that the dimmer half suggests. Two spots joined by nothing have none."""
     total = 0.0
     for block in range(_BLOCKS):
         mean, brighter = _block_mean(heights, block, _BLOCKS), 0

@@ -2,15 +2,11 @@
 
 import math
 
-import numpy as np
-from numpy.typing import NDArray
-
-from napari_linework.compiled import helper, routine
-from napari_linework.lanes import LANES, lane_numbers, total
-from napari_linework.lines import Line, tilt
-from napari_linework.sampling import value_at
-
-Row = NDArray[np.float32]
+from napari_linework.arrays import Planes, Row
+from napari_linework.execution.compiled import helper, routine
+from napari_linework.execution.lanes import LANES, lane_numbers, total
+from napari_linework.primitives.lines import Line, tilt
+from napari_linework.primitives.sampling import value_at
 
 RADIUS = 12
 """How far to either side of a line its profile is read."""
@@ -18,7 +14,7 @@ _MOST_SAMPLES = 96
 
 
 @routine
-def measure_profile(line: Line, planes: NDArray[np.float32], profile: Row) -> bool:
+def measure_profile(line: Line, planes: Planes, profile: Row) -> bool:
     """Set the contrast and the full width at half height, if the image falls on both sides."""
     samples = min(int(2 * line.half) + 1, _MOST_SAMPLES)
     for slot in range(len(profile)):

@@ -4,17 +4,14 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from napari_linework.compiled import F32, helper, routine
-from napari_linework.lanes import LANES, lane_numbers, store
-from napari_linework.lines import Line, set_span, span_within, tilt
-from napari_linework.sampling import value_at
+from napari_linework.arrays import Planes, Row
+from napari_linework.execution.compiled import F32, helper, routine
+from napari_linework.execution.lanes import LANES, lane_numbers, store
+from napari_linework.primitives.lines import Line, set_span, span_within, tilt
+from napari_linework.primitives.sampling import value_at
 from napari_linework.segments.ridge_heights import firmest, robust_mean, significance
 from napari_linework.segments.ridge_profile import RADIUS
-
-Planes = NDArray[np.float32]
-Row = NDArray[np.float32]
 
 _FWHM = 2.355
 

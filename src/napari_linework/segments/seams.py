@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel, subkernel
-from napari_linework.lines import LINE, Line, Lines
+from napari_linework.arrays import Floats
+from napari_linework.execution.compiled import helper, kernel, subkernel
+from napari_linework.primitives.lines import LINE, Line, Lines
 from napari_linework.segments.grouping import MODE_REACH, join
 
 Bounds = tuple[float, float, float, float]
@@ -13,10 +14,8 @@ Bounds = tuple[float, float, float, float]
 
 @helper
 def _reaches(line: Line, bounds: Bounds, margin: float) -> bool:
-    rise, run = (
-        (line.half + margin) * abs(line.d_row) + 2,
-        (line.half + margin) * abs(line.d_col) + 2,
-    )
+    span = line.half + margin
+    rise, run = span * abs(line.d_row) + 2, span * abs(line.d_col) + 2
     return (
         (line.row - rise < bounds[0])
         | (line.row + rise > bounds[1])
@@ -32,18 +31,15 @@ def worth_keeping(
     """Gather at the front those that are good enough, or that may yet become so across a seam."""
     count = 0
     for line in segments:
-        if (line.score >= least_score) & (2 * line.half >= least_length) | _reaches(
-            line, bounds, gap
-        ):
+        good = (line.score >= least_score) & (2 * line.half >= least_length)
+        if good | _reaches(line, bounds, gap):
             segments[count] = line
             count += 1
     return segments[:count]
 
 
 @kernel
-def join_at_seams(
-    segments: Lines, sizes: NDArray[np.intp], seams: NDArray[np.float64], max_gap: float
-) -> Lines:
+def join_at_seams(segments: Lines, sizes: NDArray[np.intp], seams: Floats, max_gap: float) -> Lines:
     """Cluster and join, in place, the segments whose modes come near the seams of their tiles.
 
     Tile k has the next `sizes[k]` segments and the `Bounds` `seams[k]`. Its modes count from 0, and

@@ -1,19 +1,10 @@
 """The edge points that elementary segments grow from."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, subkernel
-from napari_linework.edge_map import (
-    NOISE_CELL,
-    NORMALS,
-    faces,
-    is_signless,
-    noise_cell,
-    runs_along_rows,
-    weakest_point,
-)
-from napari_linework.lanes import (
+from napari_linework.arrays import Noise, Points
+from napari_linework.execution.compiled import helper, subkernel
+from napari_linework.execution.lanes import (
     LANES,
     Lanes,
     as_int,
@@ -24,9 +15,16 @@ from napari_linework.lanes import (
     store,
     take,
 )
-from napari_linework.lines import counting_order
-
-Points = NDArray[np.int32]
+from napari_linework.primitives.edge_map import (
+    NOISE_CELL,
+    NORMALS,
+    faces,
+    is_signless,
+    noise_cell,
+    runs_along_rows,
+    weakest_point,
+)
+from napari_linework.primitives.lines import counting_order
 
 _TANGENTS = NORMALS[:128, ::-1] * [1, -1]
 _STEPS = (_TANGENTS / abs(_TANGENTS).max(1, keepdims=True)).astype(np.float32).T.copy()
@@ -36,12 +34,7 @@ _SHORTEST_CHECKED = 7  # a piece this long covers most of the places that `_comp
 
 @subkernel
 def find_seeds(
-    points: Points,
-    noise: NDArray[np.float32],
-    ceiling: float,
-    threshold: float,
-    turn: int,
-    shortest: int,
+    points: Points, noise: Noise, ceiling: float, threshold: float, turn: int, shortest: int
 ) -> Points:
     """The points above `threshold` times the noise where lines cross a lattice, strongest first.
 
@@ -68,38 +61,46 @@ def find_seeds(
 
 @subkernel
 def _on_lattice(
-    points: Points, noise: NDArray[np.float32], ceiling: float, threshold: float, spacing: int
+    points: Points, noise: Noise, ceiling: float, threshold: float, spacing: int
 ) -> Points:
     """Level lines are met in every few columns, and steep ones in every few rows."""
     height, width = points.shape
     seeds, count = np.empty(2 * (height // spacing + 1) * (width + spacing), np.int32), 0
     limits = np.empty((2, width + LANES), np.int32)
     for row in range(height):
-        for steep in range(2 if row % NOISE_CELL == 0 else 0):
-            for start in range(0, width, LANES * (1 if steep else spacing)):
-                cols = start + lane_numbers() * (1 if steep else spacing)
-                level = min(take(noise, noise_cell(noise, row, cols)), ceiling)
-                store(
-                    limits[steep],
-                    start // (1 if steep else spacing),
-                    weakest_point(threshold * level),
-                )
+        if row % NOISE_CELL == 0:
+            _set_limits(limits[0], noise, row, width, spacing, ceiling, threshold)
+            _set_limits(limits[1], noise, row, width, 1, ceiling, threshold)
         for steep in range(1 + (row % spacing == 0)):
             stride = 1 if steep else spacing
             size = (width + stride - 1) // stride
-            for first in range(0, size, 3 * LANES):
+            for first in range(0, size, 3 * LANES):  # one loop over bits for three lanefuls
                 bits = 0
                 for slot in range(first, min(first + 3 * LANES, size), LANES):
                     slots = slot + lane_numbers()
                     point = take(points, row * width + slots * stride)
-                    crossing = (runs_along_rows(point) != steep) & (slots < size)
-                    bits |= lane_bits(crossing & (point >= load(limits[steep], slot))) << (
-                        slot - first
-                    )
+                    strong = (point >= load(limits[steep], slot)) & (slots < size)
+                    bits |= lane_bits(strong & (runs_along_rows(point) != steep)) << (slot - first)
                 while bits:
                     seeds[np.uintp(count)] = row << 16 | (first + lowest_bit(bits)) * stride
                     count, bits = count + 1, bits & (bits - 1)
     return seeds[:count]
+
+
+@helper
+def _set_limits(
+    limits: Points,
+    noise: Noise,
+    row: int,
+    width: int,
+    stride: int,
+    ceiling: float,
+    threshold: float,
+) -> None:
+    """The weakest seed in every `stride`-th column."""
+    for slot in range(0, (width + stride - 1) // stride, LANES):
+        level = take(noise, noise_cell(noise, row, (slot + lane_numbers()) * stride))
+        store(limits, slot, weakest_point(threshold * min(level, ceiling)))
 
 
 @helper
@@ -112,11 +113,9 @@ def _companions(points: Points, at: Lanes, seed: Lanes, turn: int) -> Lanes:
     for place in (-3, -2, 2, 3):
         alike = False
         for rounding in (0.001, 0.999):  # the two pixels astride the tangent
-            rows, cols = (
-                as_int(place * down + (4 + rounding)),
-                as_int(place * right + (4 + rounding)),
-            )
-            point = take(points, at + (rows - 4) * points.shape[1] + cols - 4)
+            rows = as_int(place * down + (4 + rounding)) - 4  # as_int rounds towards 0
+            cols = as_int(place * right + (4 + rounding)) - 4
+            point = take(points, at + rows * points.shape[1] + cols)
             alike |= (point != 0) & faces(point, seed, turn, is_signless(seed))
         count += alike
     return count

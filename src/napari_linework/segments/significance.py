@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
-from napari_linework.compiled import F32, kernel
-from napari_linework.lines import LINE, Lines, cosine, point_at
-from napari_linework.spatial import build_grid, gather, new_search
+from napari_linework.execution.compiled import F32, kernel
+from napari_linework.primitives.lines import LINE, Lines, cosine, point_at
+from napari_linework.primitives.spatial import build_grid, gather, new_search
 
 # The evidence that scores 0, and the score of each further unit of it.
 EDGE_EVIDENCE = 26.0, 0.25
@@ -57,9 +57,8 @@ def add_chain_support(segments: Lines) -> None:
         for side, way in enumerate((-1.0, 1.0)):
             end, best = way * line.half, 0.0
             row, col = point_at(line, end, 0.0)
-            for slot in range(
-                gather(grid, line, end, end, reach, 2 * index + side, visits, near, 0)
-            ):
+            found = gather(grid, line, end, end, reach, 2 * index + side, visits, near, 0)
+            for slot in range(found):
                 other = segments[near[slot]]
                 forward = way * cosine(line, other)
                 start_row, start_col = point_at(other, -math.copysign(other.half, forward), 0.0)

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel
-from napari_linework.lines import Line, Lines, across, point_at, set_span, tilt
+from napari_linework.execution.compiled import helper, kernel
+from napari_linework.primitives.lines import Line, Lines, across, point_at, set_span, tilt
 
 Ink = NDArray[np.uint8]
 """0 for paper, 1 for a stroke, 2 for a filled region."""

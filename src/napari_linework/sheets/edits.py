@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from napari_linework.geometry import Floats, corner_order, cross, lengths, squared_up
+from napari_linework.arrays import Floats
+from napari_linework.geometry import corner_order, cross, lengths, squared_up
 from napari_linework.sheets.sheet import (
     DETECTED,
     EDITED,
@@ -109,8 +110,7 @@ def merged(sheet: Sheet, rows: Sequence[int]) -> Sheet:
 
 
 def split(sheet: Sheet, rows: Sequence[int], at: Floats | None = None) -> Sheet:
-    """Cut shapes in two across their length: by the point `at` (row, col) where that is beside
-    them, and otherwise in the middle."""
+    """Cut shapes across: by the point `at` (row, col) if it is beside them, else in the middle."""
     require_corners(sheet, rows, 4 if sheet.kind == RECTANGLES else 2, "split")
     firsts, seconds = {}, []
     for row in rows:
@@ -208,8 +208,7 @@ def absorbed(
 
 
 def restored(earlier: Sheet, now: Sheet) -> Sheet:
-    """An earlier state's shapes, with what the user has since set besides: transform, filter,
-    columns."""
+    """An earlier state's shapes, with the transform, filter and user's columns of now."""
     features = earlier.features.drop(columns=earlier.user_columns)
     gone = earlier.features[~earlier.features["id"].isin(now.features["id"])]
     notes = stacked(now.features, gone)[["id", *now.user_columns]]

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from napari_linework.geometry import Floats, cross, lengths, squared_up
+from napari_linework.arrays import Flags, Floats
+from napari_linework.geometry import cross, lengths, squared_up
 from napari_linework.rectangles.selection import overlaps
 from napari_linework.sheets.sheet import DETECTED, MODES, RECTANGLES, SEGMENTS, Sheet
 
-Scope = Callable[[Floats], NDArray[np.bool_]]
+Scope = Callable[[Floats], Flags]
 """Says which of (N, ndim) points were searched."""
 
 _SAME, _ROUGHLY = 1.5, 4.0  # pixels between two lines that are one: as detected, and as drawn
@@ -24,34 +25,28 @@ def with_run(old: dict[str, Sheet], new: dict[str, Sheet], scope: Scope) -> dict
         first = old[MODES].next_id if MODES in old else 0
         if SEGMENTS in old and "mode" in old[SEGMENTS].features:
             first = max(first, int(np.nanmax([-1, *old[SEGMENTS].features["mode"]])) + 1)
-        segments, modes = new[SEGMENTS], new[MODES]
-        new = new | {
-            SEGMENTS: replace(
-                segments, features=segments.features.assign(mode=segments.features["mode"] + first)
-            ),
-            MODES: replace(
-                modes,
-                features=modes.features.assign(id=modes.features["id"] + first),
-                next_id=first + len(modes),
-            ),
-        }
+        new = new | _with_modes_from(first, new[SEGMENTS], new[MODES])
     result = {
         kind: _updated(old[kind], sheet, scope) if kind in old else sheet
         for kind, sheet in new.items()
         if kind != MODES
     }
-    modes = (
-        new[MODES]
-        if MODES not in old
-        else replace(
-            old[MODES].plus(new[MODES]),
-            placement=new[MODES].placement,
-            settings=new[MODES].settings,
-        )
-    )
+    modes = new[MODES]
+    if MODES in old:
+        modes = replace(old[MODES].plus(modes), placement=modes.placement, settings=modes.settings)
     in_use = modes.features["id"].isin(result[SEGMENTS].features.get("mode", []))
     result[MODES] = modes.take((in_use | (modes.features["origin"] != DETECTED)).to_numpy())
     return result
+
+
+def _with_modes_from(first: int, segments: Sheet, modes: Sheet) -> dict[str, Sheet]:
+    """Renumber a run's modes, so that they follow those of earlier runs."""
+    members = segments.features.assign(mode=segments.features["mode"] + first)
+    features = modes.features.assign(id=modes.features["id"] + first)
+    return {
+        SEGMENTS: replace(segments, features=members),
+        MODES: replace(modes, features=features, next_id=first + len(modes)),
+    }
 
 
 def _updated(old: Sheet, new: Sheet, scope: Scope) -> Sheet:
@@ -78,9 +73,8 @@ def _updated(old: Sheet, new: Sheet, scope: Scope) -> Sheet:
     for number, rows, shares in _matches(old.take(noted).vertices, new, _SAME):
         if shares.max(initial=0) >= 0.5:
             heirs.setdefault(int(rows[shares.argmax()]), int(noted[number]))
-    inherited = old.features.iloc[list(heirs.values())][["id", *old.user_columns]].set_axis(
-        list(heirs)
-    )
+    inherited = old.features.iloc[list(heirs.values())].set_axis(list(heirs))
+    inherited = inherited[["id", *old.user_columns]]
     features = features.join(inherited.drop(columns="id"))
     features.loc[inherited.index, "id"] = inherited["id"]
     searched[np.setdiff1d(noted, list(heirs.values()))] = False
@@ -116,14 +110,8 @@ def _matches(
         rows = np.array(tree.query_ball_point(centre, radius), np.intp)
         if corners == 2:
             pieces = itertools.pairwise(points)
-            yield (
-                number,
-                rows,
-                sum(
-                    (_covered(flat[rows], *piece, tolerance) for piece in pieces),
-                    np.zeros(len(rows)),
-                ),
-            )
+            shares = (_covered(flat[rows], *piece, tolerance) for piece in pieces)
+            yield number, rows, sum(shares, np.zeros(len(rows)))
         elif len(points) == 4:
             overlap = overlaps(np.ascontiguousarray(flat[rows]), squared_up(points))
             yield number, rows, (overlap > (0.5 if tolerance == _ROUGHLY else 0.7)).astype(float)
@@ -135,7 +123,6 @@ def _covered(lines: Floats, start: Floats, stop: Floats, tolerance: float) -> Fl
     direction = (stop - start) / length
     positions, distances = np.sort((lines - start) @ direction), cross(lines - start, direction)
     shared = np.minimum(positions[:, 1], length) - np.maximum(positions[:, 0], 0)
-    beside = (abs(distances.mean(1)) < tolerance) & (
-        abs(distances).max(1, initial=0) < 2 * tolerance
-    )
+    mean, farthest = abs(distances.mean(1)), abs(distances).max(1, initial=0)
+    beside = (mean < tolerance) & (farthest < 2 * tolerance)
     return np.maximum(shared, 0) / lengths(lines[:, 1] - lines[:, 0]) * beside

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from napari_linework import geometry
+from napari_linework.arrays import Flags, Floats
 from napari_linework.calibration.placement import Placement
-from napari_linework.geometry import Floats
 from napari_linework.results import Modes, Rectangles, Segments
 
 SEGMENTS, RECTANGLES, MODES = "segments", "rectangles", "modes"
@@ -35,7 +35,7 @@ SHAPE_TYPES = {SEGMENTS: "line", RECTANGLES: "rectangle", MODES: "point"}
 COLOURS = {SEGMENTS: "#00e5ff", RECTANGLES: "#ffd400", MODES: "#ff4fd8"}
 _IN_UNITS = ("length", "width", "area")
 
-Rows = NDArray[np.intp] | NDArray[np.bool_] | Sequence[int]
+Rows = NDArray[np.intp] | Flags | Sequence[int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +98,7 @@ class Sheet:
             next_id=max(self.next_id, other.next_id),
         )
 
-    def shown(self) -> NDArray[np.bool_]:
+    def shown(self) -> Flags:
         """Which shapes are within the limits. An unknown value is."""
         shown = np.ones(len(self), bool)
         for name, (low, high) in self.limits.items():
@@ -109,8 +109,7 @@ class Sheet:
         return shown
 
     def planar(self, count: int) -> tuple[NDArray[np.intp], Floats]:
-        """The rows of the shapes with `count` vertices, and their (N, count, 2) rows and
-        columns."""
+        """Which shapes have `count` vertices, and their (N, count, 2) places in the plane."""
         rows = np.flatnonzero([len(shape) == count for shape in self.vertices])
         shapes = np.array([self.vertices[row] for row in rows], float)
         return rows, shapes.reshape(len(rows), count, self.placement.ndim)[..., list(self.axes)]
@@ -138,12 +137,10 @@ class Sheet:
             return self
         columns = {name: np.full(len(self), np.nan) for name in MEASURED[self.kind]}
         rows, shapes = self.planar(2 if self.kind == SEGMENTS else 4)
-        measure = (
-            geometry.measure_segments if self.kind == SEGMENTS else geometry.measure_rectangles
-        )
-        for name, values in measure(
-            shapes, self.placement.matrix(self.axes, shapes.mean(1))
-        ).items():
+        are_lines = self.kind == SEGMENTS
+        measure = geometry.measure_segments if are_lines else geometry.measure_rectangles
+        matrix = self.placement.matrix(self.axes, shapes.mean(1))
+        for name, values in measure(shapes, matrix).items():
             columns[name][rows] = values
         for row in np.flatnonzero(np.array(self.types, object) != SHAPE_TYPES[self.kind]):
             for name, value in self._measure_other(int(row)).items():

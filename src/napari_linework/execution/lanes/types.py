@@ -94,7 +94,7 @@ register_model(_LanesRecord)(models.RecordModel)
 def in_lanes(record: np.dtype) -> Any:
     """A record like this one with lanes of floats for its fields, for `np.empty` in a kernel."""
     size = 4 * LANES
-    fields = [
+    fields: list[Any] = [
         (name, {"type": FLOATS, "offset": size * number})
         for number, name in enumerate(record.names or ())
     ]

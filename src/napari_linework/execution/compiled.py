@@ -18,6 +18,8 @@ from numpy.typing import NDArray
 F32: Any = np.float32
 I32: Any = np.int32
 
+_PACKAGE = "napari_linework"
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # NaN and infinity keep their meaning; sums may be reordered, which lets LLVM vectorise them.
@@ -43,7 +45,7 @@ class _CompileNotice(event.Listener):
             self.active += 1
             if not self._said:
                 self._said = True
-                logging.getLogger(__package__).warning(COMPILING)
+                logging.getLogger(_PACKAGE).warning(COMPILING)
 
     def on_end(self, happening: Any) -> None:
         if self._is_ours(happening):
@@ -53,7 +55,7 @@ class _CompileNotice(event.Listener):
 
     @staticmethod
     def _is_ours(happening: Any) -> bool:
-        return str(happening.data["dispatcher"].py_func.__module__).startswith(f"{__package__}.")
+        return str(happening.data["dispatcher"].py_func.__module__).startswith(f"{_PACKAGE}.")
 
 
 COMPILING = "Linework is compiling for this computer. That happens once, and takes some seconds."
@@ -65,9 +67,10 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     _stamp(function)
     try:
-        return _once_a_type(njit(function, nogil=True, cache=True, **_FLAGS))
+        dispatcher = njit(function, nogil=True, cache=True, **_FLAGS)
     except RuntimeError:  # neither the package's folder nor the user's cache is writable
-        return _once_a_type(njit(function, nogil=True, **_FLAGS))
+        dispatcher = njit(function, nogil=True, **_FLAGS)
+    return _once_a_type(dispatcher)
 
 
 def subkernel(function: Function) -> Function:
@@ -90,16 +93,16 @@ def helper(function: Function) -> Function:
 
 def _internal(function: Function, **flags: Any) -> Function:
     _stamp(function)
-    return _once_a_type(njit(function, no_cpython_wrapper=True, **flags, **_FLAGS))
+    flags |= {"no_cpython_wrapper": True, **_FLAGS}
+    return _once_a_type(njit(function, **flags))
 
 
 def _once_a_type(dispatcher: Any) -> Any:
     """Keep numba from compiling a copy for each constant that a caller passes."""
-    if hasattr(dispatcher, "get_call_template"):  # not if compiling is switched off
-        resolve = dispatcher.get_call_template
-        dispatcher.get_call_template = lambda args, kws: resolve(
-            tuple(map(types.unliteral, args)), kws
-        )
+    if not hasattr(dispatcher, "get_call_template"):
+        raise RuntimeError("Linework needs numba's compiler, which NUMBA_DISABLE_JIT switches off")
+    resolve = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, kws: resolve(tuple(map(types.unliteral, args)), kws)
     return dispatcher
 
 
@@ -126,6 +129,9 @@ def _digest(path: str) -> int:
 
 @helper
 def columns(row: NDArray[Any]) -> range:
-    """The indices of a row. LLVM knows that `index + 1` stays positive, and so loads whole vectors
-    where it would gather one value at a time."""
+    """The indices of a row.
+
+    LLVM knows that `index + 1` stays positive, and so loads whole vectors where it would gather one
+    value at a time.
+    """
     return range(len(row) & 0xFFFFFFF)

@@ -9,7 +9,7 @@ lane by lane, and a plain number counts as the same in every lane. `where` stand
 functions of `arithmetic` take plain numbers too, so one helper can serve one line or sixteen.
 """
 
-from napari_linework.lanes.arithmetic import (
+from napari_linework.execution.lanes.arithmetic import (
     as_float,
     as_int,
     bits_of,
@@ -22,8 +22,8 @@ from napari_linework.lanes.arithmetic import (
     total,
     where,
 )
-from napari_linework.lanes.memory import lane_numbers, load, store, take, take_pairs
-from napari_linework.lanes.types import FLOATS, LANES, Lanes, in_lanes
+from napari_linework.execution.lanes.memory import lane_numbers, load, store, take, take_pairs
+from napari_linework.execution.lanes.types import FLOATS, LANES, Lanes, in_lanes
 
 __all__ = [
     "FLOATS",

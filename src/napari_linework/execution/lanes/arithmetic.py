@@ -11,14 +11,22 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, lower_builtin, type_callable
 
-from napari_linework.lanes.types import FLAGS, FLOATS, INTS, LANES, LanesType, common_type
+from napari_linework.execution.lanes.types import FLAGS, FLOATS, INTS, LANES, LanesType, common_type
 
 Emit = Callable[..., Any]
 """Takes a builder and LLVM values, and returns the result's."""
 
 
+def operation(describe: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a function for kernels.
+
+    `describe` takes a context and the arguments' types, and returns a signature and an emitter.
+    """
+    return intrinsic(describe)
+
+
 def instruction(result: types.Type, operands: tuple[types.Type, ...], emit: Emit) -> Any:
-    """What an `intrinsic` returns. numba converts the arguments to `operands`."""
+    """What describes a simple `operation`. numba converts the arguments to `operands`."""
     return result(*operands), lambda context, builder, _, values: emit(builder, *values)
 
 
@@ -97,8 +105,8 @@ for _name, _sign in {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "ge": ">=", 
     _define(getattr(operator, _name), 2, _comparison(_sign), FLAGS)
 for _function, _sign in ((min, "<"), (max, ">")):
     _define(_function, 2, {kind: partial(_choice, it) for kind, it in _comparison(_sign).items()})
-for _function in (math.sqrt, math.log, math.log2):
-    _define(_function, 1, {FLOATS: _float_function(_function.__name__)})
+for _name in ("sqrt", "log", "log2"):
+    _define(getattr(math, _name), 1, {FLOATS: _float_function(_name)})
 _define(abs, 1, {FLOATS: _float_function("fabs")})
 _define(operator.neg, 1, {INTS: _Builder.neg, FLOATS: _Builder.fneg})
 _define(operator.invert, 1, {FLAGS: _Builder.not_})
@@ -129,26 +137,26 @@ def _converted(value: types.Type, lanes: LanesType, emit: Emit, result: LanesTyp
     return _like(value, result)(value), generate
 
 
-@intrinsic
+@operation
 def repeated(_: Any, value: Any) -> Any:
     """A number in every lane."""
     kind = common_type(value, FLAGS)
     return instruction(kind, (kind,), lambda builder, lanes: lanes)
 
 
-@intrinsic
+@operation
 def as_float(_: Any, value: Any) -> Any:
     """The value as float32."""
     return _converted(value, FLOATS, _Builder.bitcast, FLOATS)
 
 
-@intrinsic
+@operation
 def as_int(_: Any, value: Any) -> Any:
     """The value as int32, rounded towards 0."""
     return _converted(value, INTS, _Builder.bitcast, INTS)
 
 
-@intrinsic
+@operation
 def nearest(_: Any, value: Any) -> Any:
     """The nearest int32."""
 
@@ -158,19 +166,19 @@ def nearest(_: Any, value: Any) -> Any:
     return _converted(value, FLOATS, emit, INTS)
 
 
-@intrinsic
+@operation
 def bits_of(_: Any, value: Any) -> Any:
     """The bits of a float32, as an int32."""
     return _converted(value, FLOATS, _Builder.bitcast, INTS)
 
 
-@intrinsic
+@operation
 def from_bits(_: Any, value: Any) -> Any:
     """The float32 that has the bits of an int32."""
     return _converted(value, INTS, _Builder.bitcast, FLOATS)
 
 
-@intrinsic
+@operation
 def where(typing_context: Any, condition: Any, chosen: Any, other: Any) -> Any:
     """``chosen if condition else other``, without a branch."""
     kind = common_type(condition, chosen, other) or typing_context.unify_types(chosen, other)
@@ -193,20 +201,20 @@ def _folded(combine: Emit, builder: Any, lanes: Any) -> Any:
     return builder.extract_element(lanes, ir.IntType(32)(0))
 
 
-@intrinsic
+@operation
 def total(_: Any, lanes: Any) -> Any:
     """The sum over lanes of floats."""
     return instruction(types.float32, (FLOATS,), partial(_folded, _Builder.fadd))
 
 
-@intrinsic
+@operation
 def highest(_: Any, lanes: Any) -> Any:
     """The largest of the lanes."""
     larger = partial(_choice, _comparison(">")[lanes])
     return instruction(lanes.dtype, (lanes,), partial(_folded, larger))
 
 
-@intrinsic
+@operation
 def lane_bits(_: Any, flags: Any) -> Any:
     """A number whose bit k is lane k's flag."""
 
@@ -216,7 +224,7 @@ def lane_bits(_: Any, flags: Any) -> Any:
     return instruction(types.int64, (FLAGS,), emit)
 
 
-@intrinsic
+@operation
 def lowest_bit(_: Any, bits: Any) -> Any:
     """The number of the lowest bit that is set. ``bits &= bits - 1`` clears it."""
     return instruction(

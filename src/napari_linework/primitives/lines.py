@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import F32, helper, kernel, subkernel
-from napari_linework.lanes import in_lanes
+from napari_linework.arrays import Flags, Floats
+from napari_linework.execution.compiled import F32, helper, kernel, subkernel
+from napari_linework.execution.lanes import in_lanes
 
 LINE = np.dtype(
     [
@@ -49,7 +50,7 @@ def concatenate(parts: Sequence[Lines]) -> Lines:
     return np.concatenate([part.view(np.uint8) for part in parts]).view(LINE)
 
 
-def pick(lines: Lines, chosen: NDArray[np.bool_]) -> Lines:
+def pick(lines: Lines, chosen: Flags) -> Lines:
     """``lines[chosen]``, but many times faster."""
     return lines.compress(chosen)
 
@@ -154,7 +155,7 @@ def place(
 
 
 @kernel
-def endpoints(lines: Lines) -> NDArray[np.float64]:
+def endpoints(lines: Lines) -> Floats:
     """(N, 2, 2) ends."""
     ends = np.empty((len(lines), 2, 2))
     for index, line in enumerate(lines):

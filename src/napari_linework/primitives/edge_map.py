@@ -14,13 +14,14 @@ Bits   Meaning
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import F32, I32, helper
-from napari_linework.lanes import (
+from napari_linework.arrays import Noise, Planes, Points, Row
+from napari_linework.execution.compiled import F32, I32, helper
+from napari_linework.execution.lanes import (
     LANES,
     Lanes,
     as_float,
@@ -32,7 +33,6 @@ from napari_linework.lanes import (
     where,
 )
 
-Row = NDArray[np.float32]
 Orders = NDArray[np.int32]
 """(slots, LANES): pixels to be read, or their points."""
 TURN = 256
@@ -46,23 +46,23 @@ _WEAKEST = 119 << 23  # the bits of 2**-8; five bits of exponent reach 2**24
 class EdgeMap(NamedTuple):
     """Edge points, and the strength that noise alone has around them."""
 
-    points: NDArray[np.int32]
+    points: Points
     """(H, W) packed points."""
-    noise: NDArray[np.float32]
+    noise: Noise
     """Standard deviation of the strength on noise, one value a `NOISE_CELL`."""
 
 
 class Level(NamedTuple):
     """The edge map of a whole level of the pyramid, with the planes that it came from."""
 
-    points: NDArray[np.int32]
-    noise: NDArray[np.float32]
-    planes: NDArray[np.float32]
+    points: Points
+    noise: Noise
+    planes: Planes
     units: NDArray[np.float32]
     """The size, in the image's values, of 1 in each plane."""
 
 
-def empty_level(planes: NDArray[np.float32], units: NDArray[np.float32]) -> Level:
+def empty_level(planes: Planes, units: NDArray[np.float32]) -> Level:
     """A level whose points are yet to be filled in.
 
     Its map has spare columns, to make a row an odd number of cache lines: in an image 1024 px wide,
@@ -117,8 +117,7 @@ def is_signless(point: int) -> bool:
 
 @helper
 def faces(point: int, heading: int, tolerance: int, signless: bool) -> bool:
-    """Whether the point's normal is within `tolerance` of `heading`, or of its reverse
-    where either has no sign."""
+    """Whether the point's normal is near `heading`, or near its reverse if either has no sign."""
     period = 255 >> ((point >> 17 | signless) & 1)
     return (point - heading + tolerance) & period <= 2 * tolerance
 
@@ -155,7 +154,7 @@ def position_of(point: int, row: int, col: int) -> tuple[float, float]:
 
 
 @helper
-def ask(points: NDArray[np.int32], row: Lanes, col: Lanes, orders: Orders, slot: int) -> None:
+def ask(points: Points, row: Lanes, col: Lanes, orders: Orders, slot: int) -> None:
     """Order the points of lanes of pixels. After `fetch`, `delivered` returns them."""
     height, width = points.shape
     inside = ((row | col) >= 0) & (row < height) & (col < width)
@@ -163,7 +162,7 @@ def ask(points: NDArray[np.int32], row: Lanes, col: Lanes, orders: Orders, slot:
 
 
 @helper
-def fetch(points: NDArray[np.int32], orders: Orders) -> None:
+def fetch(points: Points, orders: Orders) -> None:
     """Read many pixels in one plain loop, which takes half the time of a `take` for each slot.
 
     Pixels outside the map are read as its first, which in a `Level` holds no point.
@@ -179,7 +178,7 @@ def delivered(orders: Orders, slot: int) -> Lanes:
 
 
 @helper
-def typical_level(noise: NDArray[np.float32]) -> float:
+def typical_level(noise: Noise) -> float:
     """The geometric mean of noise levels."""
     total = 0.0
     for level in noise.reshape(-1):
@@ -188,7 +187,7 @@ def typical_level(noise: NDArray[np.float32]) -> float:
 
 
 @helper
-def noise_cell(noise: NDArray[np.float32], row: float, col: float) -> int:
+def noise_cell(noise: Noise, row: float, col: float) -> int:
     """The flat index of the cell at a position, or of the nearest one."""
     rows, cols = noise.shape
     down = min(max(as_int(row * (1 / NOISE_CELL)), 0), rows - 1)
@@ -196,7 +195,7 @@ def noise_cell(noise: NDArray[np.float32], row: float, col: float) -> int:
 
 
 @helper
-def noise_at(noise: NDArray[np.float32], row: float, col: float) -> float:
+def noise_at(noise: Noise, row: float, col: float) -> Any:
     return noise.flat[np.uintp(noise_cell(noise, row, col))]
 
 
@@ -207,7 +206,7 @@ def store_peaks(
     along_rows: Lanes,
     heading: Lanes,
     signless: Lanes,
-    points: NDArray[np.int32],
+    points: Points,
 ) -> None:
     """Set a row's points from `col` on: where the response peaks along the given axis, else 0.
 

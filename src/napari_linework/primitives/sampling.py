@@ -1,15 +1,13 @@
 """Read planes between their pixels, at sixteen places at once."""
 
-import numpy as np
-from numpy.typing import NDArray
-
-from napari_linework.compiled import helper
-from napari_linework.lanes import Lanes, as_int, take_pairs
-from napari_linework.lines import Line, point_at
+from napari_linework.arrays import Planes
+from napari_linework.execution.compiled import helper
+from napari_linework.execution.lanes import Lanes, as_int, take_pairs
+from napari_linework.primitives.lines import Line, point_at
 
 
 @helper
-def bilinear(planes: NDArray[np.float32], plane: int, row: Lanes, col: Lanes) -> Lanes:
+def bilinear(planes: Planes, plane: int, row: Lanes, col: Lanes) -> Lanes:
     """Interpolate a plane of at least 2 x 2 pixels; beyond it, its border is repeated."""
     _, height, width = planes.shape
     row, col = min(max(row, 0), height - 1), min(max(col, 0), width - 1)
@@ -23,18 +21,14 @@ def bilinear(planes: NDArray[np.float32], plane: int, row: Lanes, col: Lanes) ->
 
 
 @helper
-def value_at(
-    line: Line, planes: NDArray[np.float32], plane: int, position: Lanes, aside: float
-) -> Lanes:
+def value_at(line: Line, planes: Planes, plane: int, position: Lanes, aside: float) -> Lanes:
     """The value at a position along a line and a distance across it."""
     row, col = point_at(line, position, aside)
     return bilinear(planes, plane, row, col)
 
 
 @helper
-def step_across(
-    line: Line, planes: NDArray[np.float32], plane: int, position: Lanes, aside: float
-) -> Lanes:
+def step_across(line: Line, planes: Planes, plane: int, position: Lanes, aside: float) -> Lanes:
     """The value at a distance across a line, less that as far on its other side."""
     beyond = value_at(line, planes, plane, position, aside)
     return beyond - value_at(line, planes, plane, position, -aside)

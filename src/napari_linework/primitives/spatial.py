@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.compiled import helper, kernel, subkernel
-from napari_linework.lanes import LANES, Lanes, lane_bits, lane_numbers, load, lowest_bit
-from napari_linework.lines import Line, Lines, across, point_at
+from napari_linework.arrays import Indices
+from napari_linework.execution.compiled import helper, kernel, subkernel
+from napari_linework.execution.lanes import LANES, Lanes, lane_bits, lane_numbers, load, lowest_bit
+from napari_linework.primitives.lines import Line, Lines, across, point_at
 
-Indices = NDArray[np.int32]
 Grid = tuple[Indices, Indices, NDArray[np.float32], float, float, float, int, int]
 """Where each cell's entries start, their lines' indices, a column of `Entries` for each, then the
 top, the left, the cell size, and the rows and columns of cells."""
@@ -60,11 +60,11 @@ def build_grid(lines: Lines) -> Grid:
         starts[at + 1] += starts[at]
     indices, entries = np.empty(count, np.int32), np.zeros((5, count + LANES), np.float32)
     for mark in range(count):
-        at, index = np.uintp(marks[mark, 0] + 1), np.uintp(marks[mark, 1])
-        slot, line = np.uintp(starts[at]), lines[index]
-        indices[slot], entries[0, slot], entries[1, slot] = index, line.row, line.col
+        after, number = np.uintp(marks[mark, 0] + 1), np.uintp(marks[mark, 1])
+        slot, line = np.uintp(starts[after]), lines[number]
+        indices[slot], entries[0, slot], entries[1, slot] = number, line.row, line.col
         entries[2, slot], entries[3, slot], entries[4, slot] = line.d_row, line.d_col, line.half
-        starts[at] += 1
+        starts[after] += 1
     return starts, indices, entries, top, left, cell, rows, cols
 
 

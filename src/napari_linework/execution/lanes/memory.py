@@ -5,16 +5,15 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from napari_linework.lanes.arithmetic import call_llvm, instruction
-from napari_linework.lanes.types import FLOATS, INTS, LANES, LanesType
+from napari_linework.execution.lanes.arithmetic import call_llvm, instruction, operation
+from napari_linework.execution.lanes.types import FLOATS, INTS, LANES, LanesType
 
 _INT = ir.IntType(32)
 _INDICES = ir.VectorType(_INT, LANES)
 
 
-@intrinsic
+@operation
 def lane_numbers(_: Any) -> Any:
     """0 to 15."""
     return instruction(INTS, (), lambda builder: _INDICES(list(range(LANES))))
@@ -35,7 +34,7 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> A
     return builder.bitcast(builder.gep(array.data, [start]), vector.as_pointer())
 
 
-@intrinsic
+@operation
 def load(_: Any, array: Any, start: Any) -> Any:
     """The sixteen values from `start` on."""
 
@@ -45,7 +44,7 @@ def load(_: Any, array: Any, start: Any) -> Any:
     return _lanes_of(array)(array, types.intp), generate
 
 
-@intrinsic
+@operation
 def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
     """Set the sixteen values from `start` on."""
 
@@ -69,24 +68,24 @@ def _gathered(context: Any, builder: Any, kind: Any, array: Any, indices: Any, w
     return call_llvm(builder, name, vector, addresses, _INT(4), inside, vector(None))
 
 
-@intrinsic
+@operation
 def take(_: Any, array: Any, indices: Any) -> Any:
     """The values at lanes of indices. An index outside the array gives 0."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
-        return builder.bitcast(_gathered(context, builder, array, *values, 1), vector)
+        return builder.bitcast(_gathered(context, builder, array, values[0], values[1], 1), vector)
 
     return _lanes_of(array)(array, INTS), generate
 
 
-@intrinsic
+@operation
 def take_pairs(_: Any, array: Any, indices: Any) -> Any:
     """The values at `indices` and those after them, in the time of one `take`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         woven = ir.VectorType(context.get_value_type(array.dtype), 2 * LANES)
-        both = builder.bitcast(_gathered(context, builder, array, *values, 2), woven)
+        both = builder.bitcast(_gathered(context, builder, array, values[0], values[1], 2), woven)
         halves = [
             builder.shuffle_vector(both, both, _INDICES(list(range(start, 2 * LANES, 2))))
             for start in (0, 1)

@@ -1,0 +1,1 @@
+"""How the work is run: compiled, in vector lanes, on threads and on dask."""

@@ -1,0 +1,1 @@
+"""What the stages exchange, and the ways to look things up in it."""
