@@ -136,3 +136,15 @@ def test_an_old_file_survives(geotiff, tmp_path, monkeypatch, suffix):
         lw.save(path, found, overwrite=True)
     assert path.read_text() == "precious"
     assert {each.name for each in tmp_path.iterdir()} == {"map.tif", path.name}
+
+
+@pytest.mark.parametrize("name", ["hi!/a.gpkg", "a!b.gpkg", "é b;c.geojson"])
+def test_a_map_is_written_where_it_was_asked_for(geotiff, tmp_path, monkeypatch, name):
+    sheet = from_results(lw.detect_rectangles(lw.open_image(geotiff())))
+    odd = {"half": np.float16([1]), "huge": np.uint64([2**63]), "bytes": ["\udce9"], "yes": [True]}
+    monkeypatch.chdir(tmp_path)
+    (path := tmp_path / name).parent.mkdir(exist_ok=True)
+    lw.save(path, replace(sheet, features=sheet.features.assign(**odd)))
+    assert {file.name for file in tmp_path.rglob("*.*")} == {"map.tif", path.name}
+    fields = read_map(path.rename(f"plain{path.suffix}"))[2]
+    assert [fields[key][0] for key in odd] == [1, 2.0**63, "\\udce9", True]

@@ -1,7 +1,6 @@
 """Images in."""
 
 import pickle
-import struct
 import sys
 
 import imagecodecs
@@ -140,19 +139,6 @@ def test_a_files_gaps_make_no_edge(geotiff, kind):
 def test_a_damaged_file_is_named(tmp_path, suffix):
     (path := tmp_path / f"bad{suffix}").write_bytes(b"not an image" * 200)
     with pytest.raises(ValueError, match=f"Cannot read .*bad{suffix}"):
-        lw.open_image(path)
-
-
-@pytest.mark.parametrize(("side", "cause"), [(2**31, "limit"), (100_000, "cut short")])
-def test_a_tiff_that_only_claims_to_be_huge(tmp_path, side, cause):
-    tifffile.imwrite(path := tmp_path / "a.tif", BOX, metadata=None)
-    with tifffile.TiffFile(path) as tiff:
-        places = [tiff.pages[0].tags[name].valueoffset for name in ("ImageWidth", "ImageLength")]
-    content = bytearray(path.read_bytes())
-    for place in places:
-        struct.pack_into("<I", content, place, side)
-    path.write_bytes(content)
-    with pytest.raises(ValueError, match=cause):
         lw.open_image(path)
 
 

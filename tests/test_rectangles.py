@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 from drawing import corners, disc, noisy, outline, polygon, rect, vertex_error
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import ndimage
 
 import napari_linework as lw
@@ -192,3 +194,11 @@ def test_a_brick_wall_gives_its_bricks():
     wall = (rows % 20 > 2) & ((cols + rows // 20 % 2 * 20) % 40 > 2)
     found = lw.detect_rectangles(photographed(100 * wall)).features
     assert (abs(found.area - 750) < 130).sum() == 5 * 6 + 5 * 5
+
+
+@given(st.lists(st.integers(1, 60000), min_size=3, max_size=3, unique=True))
+def test_touching_labels_are_each_a_rectangle(numbers):
+    labels = np.zeros((64, 128), np.int32)
+    labels[10:50, 10:102] = np.repeat(numbers, [30, 12, 50])
+    found = lw.detect_rectangles(labels, labels=True)
+    assert sorted(found.features.area) == pytest.approx([480, 1200, 2000], rel=0.03)

@@ -185,3 +185,13 @@ def test_shapes_past_the_editable_count_are_shown_and_exported(
     assert len((tmp_path / "all.csv").read_text("utf-8").splitlines()) == 9
     target.filter(length=(1000, 2000))
     assert len(target.rest.data) == 0
+
+
+def test_a_file_of_several_positions_still_calibrates_naparis_layer(viewer, tmp_path):
+    with tifffile.TiffWriter(path := tmp_path / "a.ome.tif") as tiff:
+        for _ in range(2):
+            sizes = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5}
+            tiff.write(rect((64, 64), 60, 20, 0).astype("f4"), metadata=sizes)
+    (image,) = viewer.open(path)
+    boxes = lw.annotate(viewer, image).rectangles
+    assert boxes.features.length.tolist() == pytest.approx([30], abs=0.1)

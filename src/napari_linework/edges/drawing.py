@@ -17,6 +17,9 @@ Ink = NDArray[np.uint8]
 STROKE = 4.0
 """The strength of a stroke's points, where the noise is 1. They fall to half at junctions."""
 
+LABEL_TURNS = np.sqrt([2, 3, 5, 7, 11, 13]) % 1
+"""How far each plane's value turns from one label to the next. In six, no two labels look alike."""
+
 _THICKEST = 3
 _MARGIN = _THICKEST + 2
 _FILL = 32.0
@@ -44,8 +47,8 @@ def label_numbers(pixels: NDArray[Any]) -> NDArray[Any]:
 
 
 def label_colours(labels: NDArray[Any]) -> Planes:
-    """A colour for each label, far from the background's and from those of the next labels."""
-    turns = np.array([0.8191725134, 0.6710436067, 0.5497004779])[:, None, None]
+    """A colour for each label, far from the background's."""
+    turns = LABEL_TURNS[:, None, None]
     return ((labels * turns % 1 + 0.5) * (labels != 0)).astype(F32)
 
 

@@ -39,7 +39,7 @@ def open_image(path: str | os.PathLike[str], *, level: int = 0) -> Source:
     except (ImportError, PermissionError):
         raise
     except Exception as error:  # each library has its own errors for a damaged file
-        raise ValueError(f"Cannot read {path}: {error or type(error).__name__}") from error
+        raise ValueError(f"Cannot read {path}: {str(error) or type(error).__name__}") from error
     return source
 
 

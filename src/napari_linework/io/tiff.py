@@ -1,6 +1,5 @@
 """TIFF, OME-TIFF and ImageJ hyperstacks, through tifffile."""
 
-import struct
 import weakref
 from functools import partial
 from pathlib import Path
@@ -10,29 +9,21 @@ import numpy as np
 import tifffile
 
 from napari_linework.extras import require
-from napari_linework.io.axes import SERIES, Size, check_level, described
+from napari_linework.io.axes import SERIES, check_level, described
 from napari_linework.io.geotiff import open_geotiff
 from napari_linework.io.lazy import FileArray
 from napari_linework.io.palettes import coloured
-from napari_linework.planes import check_shape
+from napari_linework.io.tiff_header import check_claims, have_one_pixel_size, pixel_sizes
 from napari_linework.source import Source
 
 _SMALL = 256 << 20  # bytes; a single plane up to this size is read at once
 _THUMBNAIL = 0.25  # of the largest image's area
 _ALPHA = (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
-_MICROMETRES = {3: 1e4, 4: 1e3, 5: 1.0}  # by resolution unit; inches describe a screen or a printer
-_OME_SIZES = {
-    "x": "PhysicalSizeX",
-    "y": "PhysicalSizeY",
-    "z": "PhysicalSizeZ",
-    "t": "TimeIncrement",
-}
 
 
 def open_tiff(path: Path, level: int) -> Source:
     with tifffile.TiffFile(path) as tiff:
-        check_shape((tiff.pages.first.imagelength, tiff.pages.first.imagewidth), 1)
-        _check_whole(tiff)
+        check_claims(tiff)
         if tiff.is_geotiff or "GDAL_NODATA" in tiff.pages.first.tags:
             return open_geotiff(path, level)
         numbers = _main_series(tiff)
@@ -50,35 +41,10 @@ def open_tiff(path: Path, level: int) -> Source:
             arrays = [_gray_as_rgba(array) for array in arrays]
         samples = labels.index("s") if "s" in labels else None
         has_alpha &= arrays[0].shape[-1] == 4
-        source = described(path, arrays[0], labels, _sizes(tiff, numbers[0]), samples, has_alpha)
+        source = described(
+            path, arrays[0], labels, pixel_sizes(tiff, numbers[0]), samples, has_alpha
+        )
     return source.at_level(arrays[1]) if level else source
-
-
-def _check_whole(tiff: Any) -> None:
-    """tifffile only logs that a file is cut short, and goes on with the frames that are left."""
-    tiff.filehandle.seek(tiff.pages.next_page_offset)
-    link = tiff.filehandle.read(tiff.tiff.offsetsize).ljust(tiff.tiff.offsetsize, b"\0")
-    goes_on = struct.unpack(tiff.tiff.offsetformat, link)[0] >= tiff.filehandle.size
-    frames_lost = (
-        tiff.is_imagej
-        and tiff.imagej_metadata.get("images", 1) > 1
-        and tiff.series[0].kind != "imagej"
-    )
-    last = tiff.pages.get(len(tiff.pages) - 1).aspage()
-    if goes_on or frames_lost or not (_is_whole(tiff.pages.first) and _is_whole(last)):
-        raise ValueError("it is cut short: its header promises more pixels than it holds")
-
-
-def _is_whole(page: Any) -> bool:
-    starts, sizes = page.dataoffsets, page.databytecounts
-    end = max((start + size for start, size in zip(starts, sizes, strict=False)), default=0)
-    is_sparse = 0 in sizes
-    too_small = page.compression == 1 and 8 * sum(sizes) < page.size * page.bitspersample
-    return (
-        len(starts) >= page.chunked[0]
-        and end <= page.parent.filehandle.size
-        and (is_sparse or not too_small)
-    )
 
 
 def _main_series(tiff: Any) -> list[int]:
@@ -87,10 +53,7 @@ def _main_series(tiff: Any) -> list[int]:
     least = _THUMBNAIL * max(areas)
     numbers = [number for number, area in enumerate(areas) if area > least]
     kinds = {(tiff.series[n].shape, tiff.series[n].dtype) for n in numbers}
-    if len(kinds) > 1 or (
-        tiff.series[0].kind == "ome"
-        and len({str(sizes) for sizes in _ome_sizes(tiff, numbers)}) > 1
-    ):
+    if len(kinds) > 1 or not have_one_pixel_size(tiff, numbers):
         raise ValueError(
             f"its {len(numbers)} images differ in shape, type or pixel size. Save each by itself."
         )
@@ -134,33 +97,3 @@ class _Stacked:
         if isinstance(key[0], slice):
             return np.stack([part[key[1:]] for part in self._parts[key[0]]])
         return self._parts[key[0]][key[1:]]
-
-
-def _sizes(tiff: Any, number: int) -> dict[str, Size]:
-    if tiff.series[number].kind == "ome":
-        return _ome_sizes(tiff, [number])[0]
-    page = tiff.series[number].keyframe
-    across, down = (1 / value if value else 0.0 for value in page.resolution)
-    if tiff.is_imagej and "unit" in (about := tiff.imagej_metadata):
-        unit = about["unit"]
-        return {
-            "x": (across, unit),
-            "y": (down, about.get("yunit", unit)),
-            "z": (about.get("spacing", 1.0), about.get("zunit", unit)),
-            "t": (about.get("finterval", 0.0), about.get("tunit", "s")),
-        }
-    size = _MICROMETRES.get(page.resolutionunit, 0.0)
-    return {"x": (across * size, "µm"), "y": (down * size, "µm")}
-
-
-def _ome_sizes(tiff: Any, numbers: list[int]) -> list[dict[str, Size]]:
-    images = tifffile.xml2dict(tiff.ome_metadata)["OME"]["Image"]
-    images = images if isinstance(images, list) else [images]
-    return [
-        {
-            axis: (float(pixels[name]), pixels.get(f"{name}Unit", "s" if axis == "t" else "µm"))
-            for axis, name in _OME_SIZES.items()
-            if name in pixels
-        }
-        for pixels in (images[number]["Pixels"] for number in numbers)
-    ]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from napari_linework.edges.drawing import (
+    LABEL_TURNS,
     ink_of,
     label_colours,
     label_numbers,
@@ -34,7 +35,7 @@ def find_drawn(job: Job, intensity: Intensity) -> LevelSegments:
     ink = ink_of(job.plane) if labels is None else (labels != 0).view(np.uint8)
     kinds, level = ink.copy(), None
     if job.keeps_levels:
-        units = np.ones(1 if labels is None else 3, np.float32)
+        units = np.ones(1 if labels is None else len(LABEL_TURNS), np.float32)
         level = empty_level(np.zeros((len(units), *job.shape), np.float32), units)
         level.points[:] = 0
 

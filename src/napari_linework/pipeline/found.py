@@ -34,7 +34,7 @@ def merged(parts: list[Found]) -> Found:
 def beside_outlines(boxes: Floats, outward: float, image: NDArray) -> NDArray:
     """(9, N, 4): an image's pixels along each side of the boxes, this far outside it."""
     steps = np.roll(boxes, -1, 1) - boxes
-    normals = steps[..., ::-1] * [-1, 1] / np.linalg.norm(steps, axis=2, keepdims=True)
+    normals = steps[..., ::-1] * [1, -1] / np.linalg.norm(steps, axis=2, keepdims=True)
     shares = np.linspace(0.05, 0.95, 9)[:, None, None, None]
     at = np.rint(boxes + outward * normals + shares * steps).astype(int)
     at = at.clip(0, np.array(image.shape[:2]) - 1)

@@ -53,5 +53,5 @@ def _inside(found: Found, job: Job) -> Found:
     size = np.array(job.shape)
     keep = ((found.boxes > -2) & (found.boxes < size + 1)).all((1, 2))
     if job.plane.wanted is not None:
-        keep &= beside_outlines(found.boxes, -1.0, job.plane.wanted).mean(0).min(1) > _IN_MASK
+        keep &= beside_outlines(found.boxes, 1.0, job.plane.wanted).mean(0).min(1) > _IN_MASK
     return found.take(keep)

@@ -54,6 +54,7 @@ def _settled(
     candidates = distinct(candidates)
     if options.labels:
         candidates = candidates.take(np.flatnonzero(_of_one_object(candidates.boxes, job.plane)))
+        candidates.cues[:, RUN_ON] = 0  # past a corner, it is another object's side
     kept, score = select(candidates, options)
     found = Found(candidates.boxes[kept], np.zeros((len(kept), 4)), score)
     fit = partial(refine, found, candidates.scales[kept], levels, options.max_skew > 0)
