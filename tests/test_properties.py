@@ -122,3 +122,16 @@ def test_importing_loads_no_gui():
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
         == "set()\n"
     )
+
+
+@given(SEEDS)
+def test_a_step_between_two_pixels_is_found_though_noise_flips_its_side(seed):
+    image = np.random.default_rng(seed).integers(0, 9, (64, 64), np.uint8)
+    image[20:40, 10:50] += 200
+    assert sorted(lw.detect_segments(image).features.length.round()) == [20, 20, 40, 40]
+
+
+@given(SEEDS, st.sampled_from([45, 135]))
+def test_short_diagonal_sides_are_found(seed, angle):
+    centre = np.random.default_rng(seed).uniform(56, 72, 2)
+    assert len(lw.detect_segments(noisy(rect(centre, 50, 15, angle), 2, seed))) == 4

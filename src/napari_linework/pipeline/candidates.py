@@ -138,6 +138,8 @@ class _Search:
 
     def _examined(self, rough: Boxes) -> Candidates:
         skewed, bar = self.options.max_skew > 0, -self.options.sensitivity
+        if self.options.labels:  # whose sides may all run on
+            bar = -np.inf
         return examine(rough, self.level, self.scale, skewed, bar)
 
 

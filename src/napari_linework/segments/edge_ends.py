@@ -39,7 +39,7 @@ def refine_edges(pieces: Lines, planes: Planes, units: NDArray[np.float32]) -> N
         batch = pieces[first : first + LANES]
         _put_in_lanes(batch, lines[0])
         power, slope = _measure_steps(lines[0], planes, steps)
-        credit = min(max((_STEEPEST - slope) / (_STEEPEST - _GENTLE), 0.01), 1.0)
+        credit: Lanes = min(max((_STEEPEST - slope) / (_STEEPEST - _GENTLE), 0.01), 1.0)
         squares = 0.0
         for plane in range(len(planes)):
             squares += (steps[plane] * (units[plane] / units[0])) ** 2

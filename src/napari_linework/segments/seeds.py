@@ -14,14 +14,16 @@ from napari_linework.execution.lanes import (
     lowest_bit,
     store,
     take,
+    where,
 )
 from napari_linework.primitives.edge_map import (
     NOISE_CELL,
     NORMALS,
+    TURN,
     faces,
     is_signless,
     noise_cell,
-    runs_along_rows,
+    position_of,
     weakest_point,
 )
 from napari_linework.primitives.lines import counting_order
@@ -29,7 +31,8 @@ from napari_linework.primitives.lines import counting_order
 _TANGENTS = NORMALS[:128, ::-1] * [1, -1]
 _STEPS = (_TANGENTS / abs(_TANGENTS).max(1, keepdims=True)).astype(np.float32).T.copy()
 """(2, 128): for each heading, the step along its tangent to the next row or column."""
-_SHORTEST_CHECKED = 7  # a piece this long covers most of the places that `_companions` looks at
+_CROSSING = TURN // 8 + 4  # a diagonal line, whose normals noise tips either way, counts as both
+_SHORTEST_CHECKED = 7  # a piece this long covers most of the places that `_has_company` looks at
 
 
 @subkernel
@@ -47,7 +50,7 @@ def find_seeds(
         at = (place >> 16) * points.shape[1] + (place & 0xFFFF)
         seed, wanted = take(points, at), lane_numbers() < len(seeds) - first
         if shortest >= _SHORTEST_CHECKED:
-            wanted &= _companions(points, at, seed, turn) >= 3
+            wanted &= _has_company(points, at, seed, turn)
         bits, rank = lane_bits(wanted), 255 - (seed >> 23)
         while bits:
             lane, bits = lowest_bit(bits), bits & (bits - 1)
@@ -80,7 +83,8 @@ def _on_lattice(
                     slots = slot + lane_numbers()
                     point = take(points, row * width + slots * stride)
                     strong = (point >= load(limits[steep], slot)) & (slots < size)
-                    bits |= lane_bits(strong & (runs_along_rows(point) != steep)) << (slot - first)
+                    crossing = faces(point, 0 if steep else TURN // 4, _CROSSING, True)
+                    bits |= lane_bits(strong & crossing) << (slot - first)
                 while bits:
                     seeds[np.uintp(count)] = row << 16 | (first + lowest_bit(bits)) * stride
                     count, bits = count + 1, bits & (bits - 1)
@@ -104,18 +108,20 @@ def _set_limits(
 
 
 @helper
-def _companions(points: Points, at: Lanes, seed: Lanes, turn: int) -> Lanes:
-    """At how many of four places along a seed's tangent there is a point like it.
+def _has_company(points: Points, at: Lanes, seed: Lanes, turn: int) -> Lanes:
+    """Whether three of four places along a seed's tangent have a point like it.
 
     It takes no branch, so it is far cheaper than a growth that fails.
     """
     down, right, count = take(_STEPS[0], seed & 127), take(_STEPS[1], seed & 127), 0
+    row, col = position_of(seed, 4, 4)  # kept positive, as `as_int` rounds towards 0
     for place in (-3, -2, 2, 3):
         alike = False
         for rounding in (0.001, 0.999):  # the two pixels astride the tangent
-            rows = as_int(place * down + (4 + rounding)) - 4  # as_int rounds towards 0
-            cols = as_int(place * right + (4 + rounding)) - 4
+            rows = as_int(row + place * down + rounding) - 4
+            cols = as_int(col + place * right + rounding) - 4
             point = take(points, at + rows * points.shape[1] + cols)
             alike |= (point != 0) & faces(point, seed, turn, is_signless(seed))
         count += alike
-    return count
+    # Two do on a diagonal, where a short line has few points, and its seed may be the last.
+    return count >= where(min(abs(down), abs(right)) > 0.7, 2, 3)
