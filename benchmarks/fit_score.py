@@ -14,11 +14,11 @@ from scoreboard import labelled
 
 from napari_linework.execution.threads import Team
 from napari_linework.options import RectangleOptions, SegmentOptions
-from napari_linework.pipeline.candidates import Candidates, find_candidates
+from napari_linework.pipeline.candidates import distinct, find_candidates
 from napari_linework.pipeline.job import Job
 from napari_linework.pipeline.search import select
 from napari_linework.planes import as_stack
-from napari_linework.rectangles.score import BIAS, WEIGHTS, Cues
+from napari_linework.rectangles.score import BIAS, WEIGHTS, Cues, weighed
 
 OPTIONS = RectangleOptions()
 REAL = {"roofs": "oam-buildings", "particles": "emps-particles", "courts": "nwpu-courts"}
@@ -27,10 +27,9 @@ REAL = {"roofs": "oam-buildings", "particles": "emps-particles", "courts": "nwpu
 def prepare(image, truth, outlines, threshold):
     """An image's candidates, the truth that each would hit or -1, and which are not counted."""
     plane = as_stack(image).read((), slice(None), slice(None))
-    candidates = find_candidates(Job(plane, SegmentOptions(), 0, Team(2)), OPTIONS)[0]
-    near = candidates.cues @ WEIGHTS + BIAS > -4
-    candidates = Candidates(*(column[near] for column in candidates))
-    overlap = np.c_[np.full(near.sum(), threshold), metrics.iou(candidates.boxes, truth)]
+    candidates = distinct(find_candidates(Job(plane, SegmentOptions(), 0, Team(2)), OPTIONS)[0])
+    candidates = candidates.take(np.flatnonzero(weighed(candidates.cues) > -4))
+    overlap = np.c_[np.full(len(candidates.boxes), threshold), metrics.iou(candidates.boxes, truth)]
     rectangular = metrics.iou(outlines, truth).max(1, initial=0) >= 0.85
     others = [outline for outline, yes in zip(outlines, rectangular, strict=True) if not yes]
     excused = metrics.iou(candidates.boxes, others).max(1, initial=0) >= 0.5

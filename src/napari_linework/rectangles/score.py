@@ -32,17 +32,8 @@ class Cues(NamedTuple):
 
 
 # Fitted by `benchmarks/fit_score.py`. A box is a rectangle if its score is above 0.
-WEIGHTS = Cues(
-    support=18.7,
-    turn=-57.1,
-    size=3.8,
-    run_on=-20.0,
-    hollow=-26.8,
-    distinct=6.0,
-    shadow=-4.5,
-    coarse=-3.5,
-)
-BIAS = -18.6
+WEIGHTS = Cues(support=20.8, turn=-38.3, size=4.9, run_on=-18.5, hollow=-30.8, distinct=7.3, shadow=-6.9, coarse=-5.2)
+BIAS = -23.4
 CUES = len(WEIGHTS)
 SUPPORT, TURN, SIZE, RUN_ON, HOLLOW, DISTINCT, SHADOW, COARSE = range(CUES)
 LARGE = 48.0
