@@ -1,6 +1,5 @@
 """How kernels are compiled and cached."""
 
-import gc
 import logging
 import zlib
 from collections.abc import Callable
@@ -31,27 +30,21 @@ _FLAGS: dict[str, Any] = {
 
 
 class _CompileNotice(event.Listener):
-    """Says why a first run is slow, and shortens it by pausing the garbage collector."""
+    """Says why a first run is slow."""
 
     active = 0
     """How many of our functions are being compiled now."""
-    _said = _collecting = False
+    _said = False
 
     def on_start(self, happening: Any) -> None:
         if self._is_ours(happening):
-            if not self.active:
-                self._collecting = gc.isenabled()
-                gc.disable()
             self.active += 1
             if not self._said:
                 self._said = True
                 logging.getLogger(_PACKAGE).warning(COMPILING)
 
     def on_end(self, happening: Any) -> None:
-        if self._is_ours(happening):
-            self.active -= 1
-            if not self.active and self._collecting:
-                gc.enable()
+        self.active -= self._is_ours(happening)
 
     @staticmethod
     def _is_ours(happening: Any) -> bool:
