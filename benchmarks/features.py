@@ -55,17 +55,9 @@ DETECTIONS = {
 
 def write_geotiff(path, image):
     place = rasterio.Affine(0.3, 0, 5e5, 0, -0.3, 54e5)
-    with rasterio.open(
-        path,
-        "w",
-        "GTiff",
-        *image.shape[1::-1],
-        image.shape[2],
-        "EPSG:32632",
-        place,
-        image.dtype,
-        tiled=True,
-    ) as file:
+    height, width, bands = image.shape
+    about = width, height, bands, "EPSG:32632", place, image.dtype
+    with rasterio.open(path, "w", "GTiff", *about, tiled=True) as file:
         file.write(np.moveaxis(image, -1, 0))
 
 
@@ -108,16 +100,7 @@ def through_command(folder, image, settings, mask):
         )
     lw.save_settings(folder / "settings.json", settings)
     start = time.perf_counter()
-    command = [
-        settings.find,
-        "in.tif",
-        "--settings",
-        "settings.json",
-        "-o",
-        "out.csv",
-        "--overwrite",
-        "-q",
-    ]
+    command = f"{settings.find} in.tif --settings settings.json -o out.csv --overwrite -q".split()
     subprocess.run([sys.executable, "-m", "napari_linework", *command], cwd=folder, check=True)
     return time.perf_counter() - start
 
@@ -134,14 +117,8 @@ def detection_rows(folder, shape, widget, wanted):
         )
         axis = -1 if image.shape[-1] == 8 else "auto"
         own = best_time(partial(settings.detect, image, mask=mask, channel_axis=axis))
-        yield (
-            name,
-            (
-                own,
-                through_widget(widget, image, settings, mask),
-                through_command(folder, image, settings, mask),
-            ),
-        )
+        in_widget = through_widget(widget, image, settings, mask)
+        yield name, (own, in_widget, through_command(folder, image, settings, mask))
 
 
 def other_rows(folder, shape, wanted):

@@ -32,7 +32,16 @@ class Cues(NamedTuple):
 
 
 # Fitted by `benchmarks/fit_score.py`. A box is a rectangle if its score is above 0.
-WEIGHTS = Cues(support=20.8, turn=-38.3, size=4.9, run_on=-18.5, hollow=-30.8, distinct=7.3, shadow=-6.9, coarse=-5.2)
+WEIGHTS = Cues(
+    support=20.8,
+    turn=-38.3,
+    size=4.9,
+    run_on=-18.5,
+    hollow=-30.8,
+    distinct=7.3,
+    shadow=-6.9,
+    coarse=-5.2,
+)
 BIAS = -23.4
 CUES = len(WEIGHTS)
 SUPPORT, TURN, SIZE, RUN_ON, HOLLOW, DISTINCT, SHADOW, COARSE = range(CUES)
