@@ -202,3 +202,10 @@ def test_touching_labels_are_each_a_rectangle(numbers):
     labels[10:50, 10:102] = np.repeat(numbers, [30, 12, 50])
     found = lw.detect_rectangles(labels, labels=True)
     assert sorted(found.features.area) == pytest.approx([480, 1200, 2000], rel=0.03)
+
+
+@pytest.mark.parametrize("angle", [0, 26, 45])
+def test_a_narrow_shadow_does_not_move_a_side(angle):
+    roof, shadow = (rect((64, 64), 60 + rim, 30 + rim, angle) for rim in (0, 8))
+    image = 100 + 140 * roof / roof.max() - 60 * shadow / shadow.max()
+    assert lw.detect_rectangles(photographed(image)).features.width[0] == pytest.approx(30, abs=0.2)
