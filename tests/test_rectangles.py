@@ -206,6 +206,7 @@ def test_touching_labels_are_each_a_rectangle(numbers):
 
 @pytest.mark.parametrize("angle", [0, 26, 45])
 def test_a_narrow_shadow_does_not_move_a_side(angle):
-    roof, shadow = (rect((64, 64), 60 + rim, 30 + rim, angle) for rim in (0, 8))
-    image = 100 + 140 * roof / roof.max() - 60 * shadow / shadow.max()
+    roof, shadow = (rect((row, 64), 60, 30, angle) for row in (64, 69))
+    ground = 100 - 60 * shadow / shadow.max()
+    image = ground + (180 - ground) * roof / roof.max()
     assert lw.detect_rectangles(photographed(image)).features.width[0] == pytest.approx(30, abs=0.2)

@@ -24,6 +24,7 @@ from napari_linework.rectangles.polish import polish
 from napari_linework.rectangles.score import (
     BIAS,
     CELL_SUPPORT,
+    RIM,
     RUN_ON,
     SUPPORT,
     WEIGHTS,
@@ -76,7 +77,8 @@ def select(
 ) -> tuple[NDArray[np.intp], Floats]:
     """A consistent set of candidates, and their scores."""
     boxes, table, _ = candidates
-    score, bar = weighed(table, weights, bias), -options.sensitivity
+    rim = table[:, RIM] * weights.rim  # it only ranks: a roof with its shadow is better than none
+    score, bar = weighed(table, weights, bias) - rim, -options.sensitivity
     excused = score - table[:, RUN_ON] * weights.run_on
     cells = (table[:, SUPPORT] > CELL_SUPPORT) & (excused > bar + _SURE / 2)
     cells[cells] = grid_cells(boxes[cells])
@@ -89,7 +91,7 @@ def select(
     framed = (
         sure & (table[kept, RUN_ON] < _FRAMED_RUN_ON) & (table[kept, SUPPORT] > _FRAMED_SUPPORT)
     )
-    kept = kept[choose(boxes[kept], score[kept], sure, cells[kept], framed)]
+    kept = kept[choose(boxes[kept], (score + rim)[kept], sure, cells[kept], framed)]
     return kept, score[kept]
 
 

@@ -27,11 +27,14 @@ class Cues(NamedTuple):
     """How far the inside differs from what lies beyond every side."""
     shadow: float
     """In a colour image, how far the box is just darker than its surroundings."""
+    rim: float
+    """How far some sides, but not all, have a dark band inside: the object's own shadow."""
     coarse: float
     """How far the box is a mere blob at a level beyond the second."""
 
 
-# Fitted by `benchmarks/fit_score.py`. A box is a rectangle if its score is above 0.
+# All but `rim` were fitted by `benchmarks/fit_score.py`. A box is a rectangle if its score is above
+# 0.
 WEIGHTS = Cues(
     support=20.8,
     turn=-38.3,
@@ -40,11 +43,12 @@ WEIGHTS = Cues(
     hollow=-30.8,
     distinct=7.3,
     shadow=-6.9,
+    rim=-8.0,
     coarse=-5.2,
 )
 BIAS = -23.4
 CUES = len(WEIGHTS)
-SUPPORT, TURN, SIZE, RUN_ON, HOLLOW, DISTINCT, SHADOW, COARSE = range(CUES)
+SUPPORT, TURN, SIZE, RUN_ON, HOLLOW, DISTINCT, SHADOW, RIM, COARSE = range(CUES)
 LARGE = 48.0
 CELL_SUPPORT = 0.88
 """A box with this much support may be a cell of a grid, where every side runs on."""

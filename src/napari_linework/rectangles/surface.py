@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from napari_linework.arrays import Floats, Planes
 from napari_linework.execution.compiled import helper, kernel
 from napari_linework.execution.lanes import FLOATS, LANES, Lanes, lane_numbers, take
-from napari_linework.primitives.lines import SIXTEEN_LINES, Lines
+from napari_linework.primitives.lines import SIXTEEN_LINES, Line, Lines
 from napari_linework.primitives.sampling import bilinear, step_across, value_at
 from napari_linework.rectangles.boxes import (
     Box,
@@ -20,7 +20,7 @@ from napari_linework.rectangles.boxes import (
     width_of,
 )
 from napari_linework.rectangles.outline import largeness, past_corner
-from napari_linework.rectangles.score import CUES, DISTINCT, HOLLOW, RUN_ON, SHADOW
+from napari_linework.rectangles.score import CUES, DISTINCT, HOLLOW, RIM, RUN_ON, SHADOW
 
 Steps = NDArray
 """(4, planes) lanes: inside minus outside, across each side."""
@@ -30,6 +30,8 @@ _OUTSIDE = 3.75
 _STEP_PER_STRENGTH = 2.35  # a sharp step is this many times as high as its edge is strong
 _SHARP_HOLLOW = 0.3  # blur makes a true corner this hollow
 _JPEG_STEP = 4.0
+_SAMPLES = 4  # along a side
+_EVEN_RIM = 0.1
 
 
 @kernel
@@ -57,6 +59,7 @@ def examine_surfaces(
         run_on = _steps_beyond(sides, planes, steps, width, strength)
         hollow: Lanes = max(_hollow(box, planes, steps, strength) - _SHARP_HOLLOW, 0.0)
         distinct = _distinct(box, sides, planes, inside, strength) * (1 - largeness(width * scale))
+        rim = _dark_rim(sides, planes, steps, inside[0], strength)
         shadow, is_block = _shadow(steps, strength), _is_jpeg_block(sides, steps, units)
         for lane in range(min(LANES, len(boxes) - first)):
             cues = table[count]
@@ -65,6 +68,7 @@ def examine_surfaces(
                 cues[cue] = table[first + lane, cue]
             cues[RUN_ON] += run_on[lane] / 2
             cues[HOLLOW], cues[DISTINCT], cues[SHADOW] = hollow[lane], distinct[lane], shadow[lane]
+            cues[RIM] = rim[lane]
             count += not is_block[lane]
     return count
 
@@ -74,10 +78,10 @@ def _measure_steps(sides: Lines, planes: Planes, steps: Steps) -> None:
     for side, line in enumerate(sides):
         for plane in range(len(planes)):
             total = 0.0
-            for sample in range(4):
-                position = 0.22 * (2 * sample - 3) * line.half
+            for sample in range(_SAMPLES):
+                position = _place(line, sample)
                 total += step_across(line, planes, plane, position, -_ASIDE)
-            steps[side, plane] = total / 4
+            steps[side, plane] = total / _SAMPLES
 
 
 @helper
@@ -124,12 +128,30 @@ def _distinct(box: Box, sides: Lines, planes: Planes, inside: NDArray, strength:
         squares = 0.0
         for plane in range(len(planes)):
             outside = 0.0
-            for sample in range(4):
-                position = 0.22 * (2 * sample - 3) * line.half
-                outside += value_at(line, planes, plane, position, _OUTSIDE) / 4
+            for sample in range(_SAMPLES):
+                position = _place(line, sample)
+                outside += value_at(line, planes, plane, position, _OUTSIDE) / _SAMPLES
             squares += (outside - inside[plane]) ** 2
         least = min(least, squares)
     return min(math.log(max(math.sqrt(least) / (_STEP_PER_STRENGTH * strength), 0.8)), 1.0)
+
+
+@helper
+def _dark_rim(sides: Lines, planes: Planes, steps: Steps, inside: Lanes, strength: Lanes) -> Lanes:
+    """How much deeper a trough of brightness is just within one side than within another."""
+    deepest, shallowest = 0.0, np.inf
+    for side, line in enumerate(sides):
+        lining = 0.0
+        for sample in range(_SAMPLES):
+            lining += value_at(line, planes, 0, _place(line, sample), -_ASIDE) / _SAMPLES
+        depth = max(min(inside - lining, -steps[side, 0]), 0.0) / (_STEP_PER_STRENGTH * strength)
+        deepest, shallowest = max(deepest, depth), min(shallowest, depth)
+    return min(max(deepest - shallowest - _EVEN_RIM, 0.0), 1.0)
+
+
+@helper
+def _place(line: Line, sample: int) -> Lanes:
+    return 0.22 * (2 * sample + 1 - _SAMPLES) * line.half
 
 
 @helper
