@@ -131,5 +131,5 @@ def _across_seams(
             crossing |= (low[:, axis] < seam) & (high[:, axis] > seam)
     rivals = found.take(crossing)
     never = np.zeros(len(rivals.score), bool)
-    chosen = choose(rivals.boxes, rivals.score, ~never, never, ~never)
+    chosen = choose(rivals.boxes, rivals.score, ~never, never, ~never, rivals.score)
     return merged([found.take(~crossing), rivals.take(chosen)])

@@ -45,7 +45,7 @@ def from_four_sides(
     )
     found = Found(boxes, support, support.mean(1)).take(allowed(boxes, options))
     sure, never = found.support.min(1) > _SURE_SUPPORT, np.zeros(len(found.score), bool)
-    return found.take(choose(found.boxes, found.score, sure, never, sure))
+    return found.take(choose(found.boxes, found.score, sure, never, sure, found.score))
 
 
 def _inside(found: Found, job: Job) -> Found:

@@ -77,7 +77,7 @@ def select(
 ) -> tuple[NDArray[np.intp], Floats]:
     """A consistent set of candidates, and their scores."""
     boxes, table, _ = candidates
-    rim = table[:, RIM] * weights.rim  # it only ranks: a roof with its shadow is better than none
+    rim = table[:, RIM] * weights.rim  # it may trim a roof of its shadow, but costs no roof
     score, bar = weighed(table, weights, bias) - rim, -options.sensitivity
     excused = score - table[:, RUN_ON] * weights.run_on
     cells = (table[:, SUPPORT] > CELL_SUPPORT) & (excused > bar + _SURE / 2)
@@ -91,7 +91,7 @@ def select(
     framed = (
         sure & (table[kept, RUN_ON] < _FRAMED_RUN_ON) & (table[kept, SUPPORT] > _FRAMED_SUPPORT)
     )
-    kept = kept[choose(boxes[kept], (score + rim)[kept], sure, cells[kept], framed)]
+    kept = kept[choose(boxes[kept], score[kept], sure, cells[kept], framed, (score + rim)[kept])]
     return kept, score[kept]
 
 

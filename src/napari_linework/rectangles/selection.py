@@ -10,22 +10,26 @@ from napari_linework.primitives.spatial import Grid, build_grid, gather, new_sea
 from napari_linework.rectangles.boxes import Box, Boxes, area_of, set_side, shared_area, side_length
 
 _OVERLAP = 0.3  # of the smaller box; less is two neighbours with a wall in common
-_SAME = 0.6
+_SAME = 0.6  # of the larger box
+_INSIDE = 0.9
 _CELL = 16.0
 
 
 def choose(
-    boxes: Boxes, merit: Floats, sure: Flags, cells: Flags, framed: Flags
+    boxes: Boxes, merit: Floats, sure: Flags, cells: Flags, framed: Flags, fitness: Floats
 ) -> NDArray[np.intp]:
     """Take the `cells` of grids, then other boxes by falling merit, unless they overlap one taken.
 
     Two `sure` boxes with no side in common may nest, and may cross if both are `framed`: whole,
-    with sides that stop at the corners. A framed box may also hold a whole grid.
+    with sides that stop at the corners. A framed box may also hold a whole grid. A box that is
+    taken gives way to a slightly smaller one inside it that has more `fitness`.
     """
     order = np.lexsort((-merit, ~cells))
     boxes = boxes[order]
     axes = axes_of(boxes)
-    return order[_choose(boxes, axes, build_grid(axes), sure[order], cells[order], framed[order])]
+    flags = sure[order], cells[order], framed[order]
+    free, heirs = _choose(boxes, axes, build_grid(axes), *flags, fitness[order])
+    return order[heirs[free]]
 
 
 @kernel
@@ -53,26 +57,26 @@ def extent(line: Line, other: Line) -> tuple[float, float]:
 
 @kernel
 def _choose(
-    boxes: Boxes, axes: Lines, grid: Grid, sure: Flags, cells: Flags, framed: Flags
-) -> Flags:
-    """Which boxes stay, of those in this order.
+    boxes: Boxes, axes: Lines, grid: Grid, sure: Flags, cells: Flags, framed: Flags, fitness: Floats
+) -> tuple[Flags, NDArray[np.intp]]:
+    """Which boxes stay, of those in this order, and which box stands in for each.
 
     A box finds those whose axes come near its own, which are all that it overlaps unless they are
     far wider. So a box that is taken strikes out later ones, and is also checked by them.
     """
-    free = np.ones(len(boxes), np.bool_)
+    free, heirs = np.ones(len(boxes), np.bool_), np.empty(len(boxes), np.intp)
     visits, near = new_search(axes)
     scratch, sides = np.empty((2, 16, 2)), np.empty(2, LINE)
     for index, line in enumerate(axes):
+        heirs[index] = index
         if not free[index]:
             continue
         margin = line.width + _CELL / 2
         found = gather(grid, line, -line.half, line.half, margin, index, visits, near, 0)
         for striking in (False, True):
             for other in near[:found]:
-                if not (
-                    free[index] and free[other] and other != index and (other > index) == striking
-                ):
+                due = other > index if striking else other < index
+                if not (due and free[index] and free[other]):
                     continue
                 length, width = extent(line, axes[other])
                 if abs(along(line, axes[other].row, axes[other].col)) > line.half + length:
@@ -85,18 +89,20 @@ def _choose(
                 if shared <= _OVERLAP * min(areas):
                     continue
                 if cells[first] and areas[1] > 1.5 * areas[0]:
-                    free[second] = framed[second] and not _cell_beside(
-                        axes, cells, near[:found], second
-                    )
+                    is_part = _cell_beside(axes, cells, near[:found], second)
+                    free[second] = framed[second] and not is_part
                     continue
+                trimmed = shared > max(_SAME * areas[0], _INSIDE * areas[1]) and not cells[first]
+                if trimmed and fitness[second] > fitness[heirs[first]]:
+                    heirs[first] = second
                 free[second] = (
                     sure[first]
                     and sure[second]
                     and shared < _SAME * max(areas)
-                    and (shared > 0.9 * min(areas) or (framed[first] and framed[second]))
+                    and (shared > _INSIDE * min(areas) or (framed[first] and framed[second]))
                     and not _share_a_side(boxes[first], boxes[second], sides)
                 )
-    return free
+    return free, heirs
 
 
 @helper
