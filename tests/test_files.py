@@ -160,6 +160,19 @@ def test_a_stack_that_is_cut_short_is_not_read_in_part(tmp_path, kind, compressi
         lw.open_image(path)
 
 
+def test_an_imagej_stack_of_one_page(tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", np.array([BOX] * 20), imagej=True, truncate=True)
+    assert lw.open_image(path).array.shape == (20, 128, 128)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(ValueError, match="cut short"):
+        lw.open_image(path)
+
+
+def test_a_frame_that_kept_its_stacks_description(tmp_path):
+    Image.fromarray(BOX).save(tmp_path / "a.tif", description="ImageJ=1.54\nimages=20\nslices=20\n")
+    assert length_and_unit(tmp_path / "a.tif") == (pytest.approx(60, abs=0.2), "px")
+
+
 def write_series(path, images, **about):
     with tifffile.TiffWriter(path) as tiff:
         for image in images:

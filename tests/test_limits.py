@@ -82,7 +82,7 @@ CLAIMS = {
     "huge.tif": (tiff, 2**31, "limit"),
     "short.tif": (tiff, 100_000, "cut short"),
     "map.tif": (sparse_geotiff, 900_000, "limit"),
-    "frames.tif": (hyperstack, 10**9, "cut short"),
+    "frames.tif": (hyperstack, 10**9, "limit"),
     "shaped.tif": (shaped_stack, 10**9, "limit|cut short"),
     "frames.ome.tif": (ome_stack, 10**9, "limit"),
     "huge.npy": (npy, 10**8, "file size"),

@@ -17,7 +17,7 @@ from napari_linework.io.tiff_header import check_claims, have_one_pixel_size, pi
 from napari_linework.source import Source
 
 _SMALL = 256 << 20  # bytes; a single plane up to this size is read at once
-_THUMBNAIL = 0.25  # of the largest image's area
+_THUMBNAIL = 1 / 3  # of the largest image's area
 _ALPHA = (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
 
 

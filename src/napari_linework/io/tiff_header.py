@@ -2,6 +2,7 @@
 
 import math
 import struct
+from functools import lru_cache
 from typing import Any
 
 import tifffile
@@ -10,6 +11,7 @@ from napari_linework.io.axes import Size
 from napari_linework.planes import check_shape
 
 _MICROMETRES = {3: 1e4, 4: 1e3, 5: 1.0}  # by resolution unit; inches describe a screen or a printer
+_HEADER_BYTES = 1 << 16
 _OME_SIZES = {
     "x": "PhysicalSizeX",
     "y": "PhysicalSizeY",
@@ -23,30 +25,38 @@ def check_claims(tiff: Any) -> None:
     planes = sum(
         math.prod(pixels.get(f"Size{axis}", 1) for axis in "ZCT") for pixels in _ome_pixels(tiff)
     )
-    check_shape((planes or 1, tiff.pages.first.imagelength, tiff.pages.first.imagewidth), 1)
-    _check_whole(tiff)
-
-
-def _check_whole(tiff: Any) -> None:
-    """tifffile only logs that a file is cut short, and goes on with the frames that are left."""
-    tiff.filehandle.seek(tiff.pages.next_page_offset)
-    link = tiff.filehandle.read(tiff.tiff.offsetsize).ljust(tiff.tiff.offsetsize, b"\0")
-    goes_on = struct.unpack(tiff.tiff.offsetformat, link)[0] >= tiff.filehandle.size
-    frames_lost = (
-        tiff.is_imagej
-        and tiff.imagej_metadata.get("images", 1) > 1
-        and tiff.series[0].kind != "imagej"
-    )
-    last = tiff.pages.get(len(tiff.pages) - 1).aspage()
-    if goes_on or frames_lost or not (_is_whole(tiff.pages.first) and _is_whole(last)):
+    planes = max(planes, _imagej_frames(tiff))
+    check_shape((planes, tiff.pages.first.imagelength, tiff.pages.first.imagewidth), 1)
+    # tifffile only logs that a file is cut short, and goes on with the frames that are left.
+    ends_are_whole = _is_whole(tiff.pages.first) and _is_whole(tiff.pages[-1])
+    if _links_past_end(tiff) or not ends_are_whole or _lost_its_frames(tiff):
         raise ValueError("it is cut short: its header promises more pixels than it holds")
 
 
-def _is_whole(page: Any) -> bool:
-    starts, sizes = page.dataoffsets, page.databytecounts
+def _imagej_frames(tiff: Any) -> int:
+    return int(tiff.imagej_metadata.get("images", 1)) if tiff.is_imagej else 1
+
+
+def _links_past_end(tiff: Any) -> bool:
+    if (place := tiff.pages.next_page_offset) is None:
+        return False
+    tiff.filehandle.seek(place)
+    link = tiff.filehandle.read(tiff.tiff.offsetsize).ljust(tiff.tiff.offsetsize, b"\0")
+    return bool(struct.unpack(tiff.tiff.offsetformat, link)[0] >= tiff.filehandle.size)
+
+
+def _lost_its_frames(tiff: Any) -> bool:
+    """ImageJ gives a large stack one page only. If frames are missing, tifffile reads just that."""
+    if _imagej_frames(tiff) == 1 or tiff.series[0].size > tiff.pages.first.size:
+        return False
+    return bool(tiff.filehandle.size > 2 * tiff.pages.first.nbytes + _HEADER_BYTES)
+
+
+def _is_whole(frame: Any) -> bool:
+    starts, sizes, page = frame.dataoffsets, frame.databytecounts, frame.keyframe
     end = max((start + size for start, size in zip(starts, sizes, strict=False)), default=0)
-    is_sparse = 0 in sizes
     too_small = page.compression == 1 and 8 * sum(sizes) < page.size * page.bitspersample
+    is_sparse = 0 in sizes
     return (
         len(starts) >= page.chunked[0]
         and end <= page.parent.filehandle.size
@@ -83,7 +93,12 @@ def have_one_pixel_size(tiff: Any, numbers: list[int]) -> bool:
 
 
 def _ome_pixels(tiff: Any) -> list[dict[str, Any]]:
-    images = tifffile.xml2dict(tiff.ome_metadata)["OME"].get("Image", []) if tiff.is_ome else []
+    return _parsed(tiff.ome_metadata) if tiff.is_ome else []
+
+
+@lru_cache(1)
+def _parsed(xml: str) -> list[dict[str, Any]]:
+    images = tifffile.xml2dict(xml)["OME"].get("Image", [])
     return [image["Pixels"] for image in (images if isinstance(images, list) else [images])]
 
 

@@ -81,7 +81,7 @@ def find_candidates(
     # Labelling starts first and what needs the labels comes last, so that no thread waits long.
     labelling = [search.partners for search in searches]
     bands = [partial(search.bands, *batch) for search in searches for batch in search.batches]
-    corners = [partial(search.corners, *batch) for search in searches for batch in search.batches]
+    corners = [partial(search.corners, batch) for search in searches for batch in search.batches]
     results = job.team.share(0.5, 0.9).run([*labelling, *bands, *corners])
     levels = {search.scale: search.level for search in searches}
     return pooled(results[len(labelling) :]), levels, partial(_shown, job, eager, searches)
@@ -105,15 +105,12 @@ class _Search:
         self.least = _LEAST_COARSE_SIZE
         if found.scale == 1:
             self.least = min(options.min_size or LEAST_SIZE, LEAST_SIZE)
-        segments = found.segments
-        self.usable = (segments["score"] > _SIDE_SCORE) & (
-            2 * segments["half"] > found.scale * _SHORTEST_SIDE
-        )
-        self.sides = to_level(pick(segments, self.usable), 1 / found.scale)
+        score, length = found.segments["score"], 2 * found.segments["half"] / found.scale
+        self.usable = (score > _SIDE_SCORE) & (length > _SHORTEST_SIDE)
+        self.sides = to_level(pick(found.segments, self.usable), 1 / found.scale)
         count = -(-len(self.sides) // _BATCH)
-        self.batches = list(
-            pairwise(len(self.sides) * n // max(count, 1) for n in range(count + 1))
-        )
+        starts = [len(self.sides) * number // count for number in range(count)]
+        self.batches = list(pairwise([*starts, len(self.sides)]))
         self.grid = Once(partial(build_grid, self.sides))
         self.partners = Once(partial(_label, self.sides, self.grid, self.least, options.max_skew))
 
@@ -123,13 +120,10 @@ class _Search:
         cells = boxes_from_ladders(self.sides, self.grid(), opposites, first, self.least)
         return self._examined(np.concatenate([bands, cells]))
 
-    def corners(self, first: int, stop: int) -> Candidates:
+    def corners(self, batch: tuple[int, int]) -> Candidates:
         skewed, points = self.options.max_skew > 0, self.level.points
-        return self._examined(
-            boxes_from_corners(
-                self.sides, self.partners(), (first, stop), points, self.least, skewed
-            )
-        )
+        rough = boxes_from_corners(self.sides, self.partners(), batch, points, self.least, skewed)
+        return self._examined(rough)
 
     def labelled(self) -> LevelSegments:
         self.partners()

@@ -1,5 +1,6 @@
 """The default search for rectangles: score the candidates, choose among them, and fit those."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -67,8 +68,8 @@ def _settled(
 def _of_one_object(boxes: Floats, plane: Plane) -> Flags:
     """Which boxes are lined with one label, and so are no union of touching objects."""
     lining = label_numbers(beside_outlines(boxes, -1.5, plane.pixels)).swapaxes(0, 1)
-    lining = np.sort(lining.reshape(len(boxes), 36))
-    typical = lining[:, 18:19]
+    lining = np.sort(lining.reshape(len(boxes), math.prod(lining.shape[1:])))
+    typical = lining[:, [lining.shape[1] // 2]]
     return ((lining == typical) | (lining == 0)).mean(1) > _ONE_LABEL
 
 

@@ -96,7 +96,7 @@ def _fit_to_peaks(line: Line, slopes: Slopes, colour: NDArray, typical: Lanes) -
         offset = 0.5 * (after - before) / max(max(2 * peak - before - after, 0.4 * peak), 1e-20)
         clear = (peak > 0.4 * typical) & (abs(offset) < 1.2)
         position, offset = line.half * ((2 * part + 1) / _PARTS - 1), where(clear, offset, 0.0)
-        weight = clear * peak / (typical + 1e-20) / (1 + (offset / 0.7) ** 2)
+        weight = clear * min(peak / (typical + 1e-20), 1.5) / (1 + (offset / 0.7) ** 2)
         total, sum_t, sum_d = total + weight, sum_t + weight * position, sum_d + weight * offset
         sum_tt, sum_td = sum_tt + weight * position**2, sum_td + weight * position * offset
     # Faint sides count less.
