@@ -64,6 +64,7 @@ def _gathered(context: Any, builder: Any, kind: Any, array: Any, indices: Any, w
     addresses = builder.gep(data, [indices], source_etype=_INT)
     addresses.type = ir.VectorType(data.type, LANES)  # llvmlite expects a single address
     vector = ir.VectorType(ir.IntType(32 * width), LANES)
+    addresses = builder.bitcast(addresses, ir.VectorType(vector.element.as_pointer(), LANES))
     name = f"masked.gather.v{LANES}{vector.element}.v{LANES}p0"
     return call_llvm(builder, name, vector, addresses, _INT(4), inside, vector(None))
 
