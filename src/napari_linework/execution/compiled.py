@@ -21,11 +21,14 @@ _PACKAGE = "napari_linework"
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# NaN and infinity keep their meaning; sums may be reordered, which lets LLVM vectorise them.
 _FLAGS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
     "error_model": "numpy",
+    # NaN and infinity keep their meaning; sums may be reordered, which lets LLVM vectorise them.
     "fastmath": {"contract", "reassoc", "nsz", "arcp"},
+    # A call would bind to whichever kernel's copy was loaded first, and the copies round
+    # differently.
+    "forceinline": True,
 }
 
 
@@ -71,17 +74,12 @@ def subkernel(function: Function) -> Function:
     return _internal(function)
 
 
-def routine(function: Function) -> Function:
+def helper(function: Function) -> Function:
     """A `subkernel` that neither makes nor returns an array.
 
     It counts no references, which in a loop cost more than the work.
     """
     return _internal(function, _nrt=False)
-
-
-def helper(function: Function) -> Function:
-    """A `routine` that is small enough to be copied into each of its callers."""
-    return _internal(function, _nrt=False, forceinline=True)
 
 
 def _internal(function: Function, **flags: Any) -> Function:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework.arrays import Indices, Points
-from napari_linework.execution.compiled import helper, kernel, routine
+from napari_linework.execution.compiled import helper, kernel
 from napari_linework.execution.lanes import Lanes, where
 from napari_linework.primitives.lines import (
     LINE,
@@ -125,7 +125,7 @@ def _end_scans(
     return scans[:count]
 
 
-@routine
+@helper
 def _set_end_scans(line: Line, other: Line, scans: Scans) -> None:
     pull = math.copysign((other.half / line.half) ** 2, cosine(line, other))
     u = unit(line.d_row + pull * other.d_row, line.d_col + pull * other.d_col)

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from napari_linework.arrays import Floats
-from napari_linework.execution.compiled import helper, routine
+from napari_linework.execution.compiled import helper
 from napari_linework.execution.lanes import LANES, lane_numbers, where
 from napari_linework.primitives.lines import Line, Lines, across, cosine, sine
 
@@ -101,7 +101,7 @@ def intersect_sides(sides: Lines, box: Box) -> None:
         box[corner, 1] = line.col + position * line.d_col
 
 
-@routine
+@helper
 def square_up(sides: Lines, square: Lines, skewed: bool) -> float:
     """Turn four fitted sides about their middles into a rectangle, or a parallelogram if `skewed`.
 
@@ -152,7 +152,7 @@ def area_of(box: Box) -> float:
     )
 
 
-@routine
+@helper
 def shared_area(first: Box, second: Box, scratch: Floats) -> float:
     """The area of the intersection, by clipping. `scratch` is (2, 16, 2)."""
     copy_box(first, scratch[0])

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework.arrays import Flags, Floats, Noise, Points
-from napari_linework.execution.compiled import helper, kernel, routine
+from napari_linework.execution.compiled import helper, kernel
 from napari_linework.execution.lanes import (
     FLOATS,
     LANES,
@@ -118,7 +118,7 @@ def _centre_on_stroke(
     return found >= 3
 
 
-@routine
+@helper
 def fit_sides(
     box: Box, points: Points, noise: Noise, reach: float, sides: Lines, trace: Trace, orders: Orders
 ) -> None:
@@ -134,7 +134,7 @@ def fit_sides(
         _fit_side(line, points, min(0.4 * side_length(box, side ^ 1), reach), trace, orders)
 
 
-@routine
+@helper
 def _fit_side(line: Line, points: Points, reach: Lanes, trace: Trace, orders: Orders) -> None:
     """Fit to the points of the line's polarity or, where that is 0, of the prevailing one."""
     half = max(line.half - _CORNER, 0.5 * line.half)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from napari_linework.arrays import Row
-from napari_linework.execution.compiled import F32, helper, routine
+from napari_linework.execution.compiled import F32, helper
 
 _PRIOR_BLOCKS = 3
 _BLOCKS = 6
@@ -59,7 +59,7 @@ def _spread_height(heights: Row, noise: float) -> float:
     return 2 * total / _BLOCKS + 0.75 * noise * math.sqrt(_BLOCKS / len(heights))
 
 
-@routine
+@helper
 def _block_mean(heights: Row, block: int, blocks: int) -> float:
     start = block * len(heights) // blocks
     stop = max((block + 1) * len(heights) // blocks, start + 1)
@@ -69,7 +69,7 @@ def _block_mean(heights: Row, block: int, blocks: int) -> float:
     return total / (stop - start)
 
 
-@routine
+@helper
 def robust_mean(values: Row, noise: float) -> float:
     """A mean that bright spots and crossings do little to raise."""
     mean = np.inf

@@ -3,7 +3,7 @@
 import math
 
 from napari_linework.arrays import Planes, Row
-from napari_linework.execution.compiled import helper, routine
+from napari_linework.execution.compiled import helper
 from napari_linework.execution.lanes import LANES, lane_numbers, total
 from napari_linework.primitives.lines import Line, tilt
 from napari_linework.primitives.sampling import value_at
@@ -13,7 +13,7 @@ RADIUS = 12
 _MOST_SAMPLES = 96
 
 
-@routine
+@helper
 def measure_profile(line: Line, planes: Planes, profile: Row) -> bool:
     """Set the contrast and the full width at half height, if the image falls on both sides."""
     samples = min(int(2 * line.half) + 1, _MOST_SAMPLES)

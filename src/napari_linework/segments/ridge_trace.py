@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_linework.arrays import Planes, Row
-from napari_linework.execution.compiled import F32, helper, routine
+from napari_linework.execution.compiled import F32, helper
 from napari_linework.execution.lanes import LANES, lane_numbers, store
 from napari_linework.primitives.lines import Line, set_span, span_within, tilt
 from napari_linework.primitives.sampling import value_at
@@ -32,7 +32,7 @@ class _Filter(NamedTuple):
     moment_noise: float
 
 
-@routine
+@helper
 def follow(line: Line, planes: Planes, trace: Trace, streak: float, max_gap: float) -> float:
     """Move the ends to where the line stops, and refit its axis.
 
@@ -85,7 +85,7 @@ def _match(line: Line, filters: Planes) -> _Filter:
     return _Filter(radius, line.noise / math.sqrt(height_gain), line.noise / math.sqrt(offset_gain))
 
 
-@routine
+@helper
 def _read_sections(line: Line, planes: Planes, trace: Trace, radius: int, first: int) -> None:
     """Fill the sixteen cross-sections from `first` on."""
     position = lane_numbers() + float(first - len(trace.heights) // 2)
@@ -99,7 +99,7 @@ def _read_sections(line: Line, planes: Planes, trace: Trace, radius: int, first:
     store(trace.moments, first, moment)
 
 
-@routine
+@helper
 def _end(
     line: Line,
     planes: Planes,
@@ -155,7 +155,7 @@ def _refit(line: Line, trace: Trace, first: int, last: int, typical: float, nois
     tilt(line, shift, slope)
 
 
-@routine
+@helper
 def _halfway(heights: Row, end: int, other_end: int, width: float, noise: float) -> float:
     """The sub-pixel place near `end` at which a clear line has half its height there."""
     way = 1 if end > other_end else -1
