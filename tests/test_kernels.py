@@ -14,6 +14,7 @@ from napari_linework.edges.gradient import gradient_edges
 from napari_linework.execution import compiled
 from napari_linework.primitives import edge_map
 from napari_linework.primitives.lines import LINE, endpoints
+from napari_linework.primitives.packed_planes import empty_planes, get_planes, put_planes
 from napari_linework.primitives.spatial import build_grid, gather
 from napari_linework.rectangles.mrf import label_sides
 from napari_linework.rectangles.neighbours import find_neighbours
@@ -69,7 +70,7 @@ def test_despeckle_clamps_to_the_neighbours(rng):
 @given(RNGS, st.sampled_from([2, 4]))
 def test_shrink_takes_means(rng, factor):
     planes, out = rng.normal(size=(2, 30, 90)).astype("f4"), np.empty((2, 5, 20), "f4")
-    shrink(planes, factor, (-3, -7), (0, 5 * factor, 0, 20 * factor), out)
+    shrink(planes, factor, 3, 7, out)
     squares = planes[:, 3 : 3 + 5 * factor, 7 : 7 + 20 * factor].reshape(2, 5, factor, 20, factor)
     np.testing.assert_allclose(out, squares.mean((2, 4)), atol=1e-5)
 
@@ -145,3 +146,16 @@ def test_kernels_work_with_no_writable_cache(monkeypatch):
         return 2 * value
 
     assert compiled.kernel(double)(4) == 8
+
+
+@given(RNGS, st.integers(1, 8), st.sampled_from([255, 4095, 1e7]))
+def test_packed_planes_lose_under_a_quarter_of_a_step(rng, count, span):
+    units = np.array([1, *rng.uniform(1 / 3, 1, count - 1)], "f4") * (1 if span < 1e7 else 3)
+    values = rng.uniform(-span, span, (count, 9, 50)).clip(-0.9 * span, None)
+    values[:, 2, 3], values[:, 2, 4] = span, -span
+    planes = (values / units[:, None, None]).astype("f4")
+    packed, back = empty_planes((20, 70), units, span), np.empty((count, 6, 40), "f4")
+    put_planes(planes, (5, 10), (7, 13, 13, 53), packed)
+    get_planes(packed, (7, 13), back)
+    assert len(packed.words) == -(-count // {255: 3, 4095: 2, 1e7: 1}[span])
+    assert back * units[:, None, None] == pytest.approx(values[:, 2:8, 3:43], abs=0.25, rel=1e-6)

@@ -42,29 +42,20 @@ def _clamp(above: Row, middle: Row, below: Row, out: Row) -> None:
 
 
 @kernel
-def shrink(
-    planes: Planes,
-    factor: int,
-    origin: tuple[int, int],
-    part: tuple[int, int, int, int],
-    out: Planes,
-) -> None:
-    """Fill a part of a coarser level with the means of squares of 2 or 4 pixels a side.
-
-    `planes` start at `origin` of the finer level, and `part` is its (top, bottom, left, right).
-    """
-    left, right = part[2] // factor, part[3] // factor
-    total, pairs = np.empty((right - left) * factor, F32), np.empty((right - left) * 2, F32)
+def shrink(planes: Planes, factor: int, top: int, left: int, out: Planes) -> None:
+    """Fill `out` with the means of squares of 2 or 4 pixels a side, from (`top`, `left`) on."""
+    _, height, width = out.shape
+    total, pairs = np.empty(width * factor, F32), np.empty(width * 2, F32)
     weight = F32(1 / factor**2)
     for plane in range(len(planes)):
-        for row in range(part[0] // factor, part[1] // factor):
+        for row in range(height):
             for step in range(factor):
-                source = planes[plane, row * factor + step - origin[0], part[2] - origin[1] :]
+                source = planes[plane, top + row * factor + step, left:]
                 for col in columns(total):
                     total[col] = weight * source[col] + (total[col] if step else F32(0))
             if factor == 4:
                 _add_pairs(total, pairs)
-            _add_pairs(pairs if factor == 4 else total, out[plane, row, left:right])
+            _add_pairs(pairs if factor == 4 else total, out[plane, row])
 
 
 @helper

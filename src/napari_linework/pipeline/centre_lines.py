@@ -46,7 +46,7 @@ def find_centre_lines(job: Job) -> Lines:
     while len(pyramid) <= numbers[-1] + 1 and min(pyramid[-1].shape[1:]) >= 2 * _SMALLEST_LEVEL:
         _, height, width = pyramid[-1].shape
         pyramid.append(np.empty((1, height // 2, width // 2), np.float32))
-        shrink(pyramid[-2], 2, (0, 0), (0, height, 0, width), pyramid[-1])
+        shrink(pyramid[-2], 2, 0, 0, pyramid[-1])
     levels = dict(list(enumerate(pyramid))[max(numbers[0] - 1, 0) :])
     proposals, noises = _propose(job, levels, numbers)
     if not any(map(len, proposals.values())):

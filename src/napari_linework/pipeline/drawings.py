@@ -16,6 +16,7 @@ from napari_linework.pipeline.methods import OUTLINES, STROKES
 from napari_linework.pipeline.tiles import Tile, cut
 from napari_linework.primitives.edge_map import empty_level
 from napari_linework.primitives.lines import Lines, concatenate, no_lines, pick
+from napari_linework.primitives.packed_planes import empty_planes, put_planes
 from napari_linework.segments.edge_ends import refine_edges
 from napari_linework.segments.grouping import join
 from napari_linework.segments.significance import score_strokes
@@ -36,8 +37,8 @@ def find_drawn(job: Job, intensity: Intensity) -> LevelSegments:
     kinds, level = ink.copy(), None
     if job.keeps_levels:
         units = np.ones(1 if labels is None else len(LABEL_TURNS), np.float32)
-        level = empty_level(np.zeros((len(units), *job.shape), np.float32), units)
-        level.points[:] = 0
+        level = empty_level(empty_planes(job.shape, units), units)
+        level.points[:] = level.planes.words[:] = 0
 
     def work(tile: Tile) -> tuple[Lines, Lines, int]:
         strokes, filled = stroke_edges(np.ascontiguousarray(ink[tile.window]))
@@ -47,7 +48,8 @@ def find_drawn(job: Job, intensity: Intensity) -> LevelSegments:
             colours = None if labels is None else label_colours(labels[tile.window])
             outlines, planes = outline_edges(filled, colours)
             if level is not None:
-                keep(level, tile, outlines, planes)
+                keep(level, tile, outlines)
+                put_planes(planes, tile.origin, tile.core_bounds, level.planes)
             outline_pieces = job.pieces(outlines, OUTLINES, tile)
             refine_edges(outline_pieces, planes, np.ones(len(planes), np.float32))
         middles = strokes.points[tile.core_in_window]

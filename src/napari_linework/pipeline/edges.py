@@ -12,12 +12,19 @@ from napari_linework.edges.filters import despeckle, shrink
 from napari_linework.edges.gradient import gradient_edges
 from napari_linework.edges.intensity import Intensity, load, survey
 from napari_linework.execution.compiled import kernel
+from napari_linework.execution.threads import scratch
 from napari_linework.pipeline.drawings import find_drawn
 from napari_linework.pipeline.job import HALO, TILE, Job, LevelSegments, keep
 from napari_linework.pipeline.methods import EDGES
 from napari_linework.pipeline.tiles import Tile, cut, stitch
 from napari_linework.primitives.edge_map import Level, empty_level
 from napari_linework.primitives.lines import Lines, no_lines
+from napari_linework.primitives.packed_planes import (
+    PackedPlanes,
+    empty_planes,
+    get_planes,
+    put_planes,
+)
 from napari_linework.primitives.spatial import build_grid
 from napari_linework.segments.doubles import join_hairlines, settle_levels
 from napari_linework.segments.edge_ends import refine_edges
@@ -35,8 +42,8 @@ class _Layer(NamedTuple):
 
     scale: int
     tiles: tuple[Tile, ...]
-    planes: Planes | None
-    """None at the finest level, whose tiles read the image."""
+    planes: PackedPlanes | None
+    """None at the finest level, whose tiles read the image, unless the level is kept."""
     level: Level | None
     shrunk: list[Future[None]]
     """Each is done when its tile has added its share to the next level's planes."""
@@ -78,29 +85,42 @@ def _pyramid(job: Job, intensity: Intensity) -> list[_Layer]:
         if min(job.shape) // scale < _SMALLEST_LEVEL:
             break
         scales.append(scale)
-    return [_layer(job, intensity.units, scale) for scale in scales]
+    span = np.inf
+    if job.keeps_levels and len(intensity.units) > 1:
+        span = job.plane.span or float(np.ptp(job.plane.pixels))
+    return [_layer(job, intensity.units, span, scale) for scale in scales]
 
 
-def _layer(job: Job, units: NDArray[np.float32], scale: int) -> _Layer:
+def _layer(job: Job, units: NDArray[np.float32], span: float, scale: int) -> _Layer:
     shape = job.shape[0] // scale, job.shape[1] // scale
     tiles, planes, level = cut(shape, TILE, HALO), None, None
     if scale > 1 or job.keeps_levels:
-        planes = np.empty((len(units), *shape), np.float32)
+        planes = empty_planes(shape, units, span)
         level = empty_level(planes, units) if job.keeps_levels else None
-    return _Layer(scale, tiles, planes if scale > 1 else None, level, [Future() for _ in tiles])
+    return _Layer(scale, tiles, planes, level, [Future() for _ in tiles])
 
 
 def _window(job: Job, intensity: Intensity, layers: list[_Layer], depth: int, tile: Tile) -> Planes:
     """A tile's planes. They go to the next level at once, so that it need not wait for the rest."""
-    if (planes := layers[depth].planes) is None:
+    planes = layers[depth].planes
+    if depth == 0:
         window = load(job.plane, intensity, *tile.window)
         despeckle(window)
+        if planes is not None:
+            put_planes(window, tile.origin, tile.core_bounds, planes)
     else:
+        assert planes is not None
         for share in layers[depth - 1].shrunk:
             share.result()
-        window = np.ascontiguousarray(planes[:, *tile.window])
+        sizes = (span.stop - span.start for span in tile.window)
+        window = scratch("planes", (len(intensity.units), *sizes), np.float32)
+        get_planes(planes, tile.origin, window)
     if depth + 1 < len(layers) and (coarser := layers[depth + 1].planes) is not None:
-        shrink(window, job.level_step, tile.origin, tile.core_bounds, coarser)
+        step = job.level_step
+        top, bottom, left, right = (bound // step for bound in tile.core_bounds)
+        small = scratch("shrunk", (len(window), bottom - top, right - left), np.float32)
+        shrink(window, step, tile.core_in_window[0].start, tile.core_in_window[1].start, small)
+        put_planes(small, (top, left), (top, bottom, left, right), coarser)
     return window
 
 
@@ -118,7 +138,7 @@ def _tile_segments(
     shrunk[number].set_result(None)
     edges = gradient_edges(planes, float(units[0]) / float(units[-1]))
     if level is not None:
-        keep(level, tile, edges, None if depth else planes)
+        keep(level, tile, edges)
     segments = job.join([job.pieces(edges, EDGES, tile, scale)], EDGES)
     # Refining only ever lowers a score.
     least_score = _COARSE_MARGIN * (depth > 0 and level is None) + job.least_score

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.arrays import Noise, Planes
+from napari_linework.arrays import Noise
 from napari_linework.execution.threads import Team
 from napari_linework.options import SegmentOptions
 from napari_linework.pipeline.methods import METHODS, Kind, Method
@@ -33,12 +33,10 @@ class LevelSegments(NamedTuple):
     """Only if the job `keeps_levels`."""
 
 
-def keep(level: Level, tile: Tile, edges: EdgeMap, planes: Planes | None) -> None:
-    """Copy a tile's core to its level. Call it before growth, which uses up the points."""
+def keep(level: Level, tile: Tile, edges: EdgeMap) -> None:
+    """Copy a tile's points to its level. Call it before growth, which uses them up."""
     level.points[tile.core] = edges.points[tile.core_in_window]
     level.points[0, 0] = 0
-    if planes is not None:
-        level.planes[:, *tile.core] = planes[:, *tile.core_in_window]
     copy_noise(tile, edges.noise, level.noise)
 
 

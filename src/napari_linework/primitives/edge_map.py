@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.arrays import Noise, Planes, Points, Row
+from napari_linework.arrays import Noise, Points, Row
 from napari_linework.execution.compiled import F32, I32, helper
 from napari_linework.execution.lanes import (
     LANES,
@@ -32,6 +32,7 @@ from napari_linework.execution.lanes import (
     store,
     where,
 )
+from napari_linework.primitives.packed_planes import PackedPlanes
 
 Orders = NDArray[np.int32]
 """(slots, LANES): pixels to be read, or their points."""
@@ -57,18 +58,18 @@ class Level(NamedTuple):
 
     points: Points
     noise: Noise
-    planes: Planes
+    planes: PackedPlanes
     units: NDArray[np.float32]
     """The size, in the image's values, of 1 in each plane."""
 
 
-def empty_level(planes: Planes, units: NDArray[np.float32]) -> Level:
+def empty_level(planes: PackedPlanes, units: NDArray[np.float32]) -> Level:
     """A level whose points are yet to be filled in.
 
     Its map has spare columns, to make a row an odd number of cache lines: in an image 1024 px wide,
     all the pixels of a column would compete for one place in the cache.
     """
-    _, height, width = planes.shape
+    _, height, width = planes.words.shape
     points = np.empty((height, (-(-width // LANES) | 1) * LANES), np.int32)
     points[:, width:] = 0
     return Level(points, unit_noise((height, width)), planes, units)

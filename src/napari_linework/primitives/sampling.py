@@ -5,19 +5,34 @@ from napari_linework.execution.compiled import helper
 from napari_linework.execution.lanes import Lanes, as_int, take_pairs
 from napari_linework.primitives.lines import Line, point_at
 
+Pair = tuple[Lanes, Lanes]
+
+
+@helper
+def cell_of(height: int, width: int, row: Lanes, col: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """The flat index of the first of the 2 x 2 pixels around a place, and the place among them.
+
+    Beyond the plane, its border is repeated.
+    """
+    row, col = min(max(row, 0), height - 1), min(max(col, 0), width - 1)
+    top, left = min(as_int(row), height - 2), min(as_int(col), width - 2)
+    return top * width + left, row - top, col - left
+
+
+@helper
+def blend(upper: Pair, lower: Pair, down: Lanes, right: Lanes) -> Lanes:
+    above = upper[0] + right * (upper[1] - upper[0])
+    below = lower[0] + right * (lower[1] - lower[0])
+    return above + down * (below - above)
+
 
 @helper
 def bilinear(planes: Planes, plane: int, row: Lanes, col: Lanes) -> Lanes:
-    """Interpolate a plane of at least 2 x 2 pixels; beyond it, its border is repeated."""
+    """Interpolate a plane of at least 2 x 2 pixels."""
     _, height, width = planes.shape
-    row, col = min(max(row, 0), height - 1), min(max(col, 0), width - 1)
-    top, left = min(as_int(row), height - 2), min(as_int(col), width - 2)
-    at = (plane * height + top) * width + left
-    upper, upper_right = take_pairs(planes, at)
-    lower, lower_right = take_pairs(planes, at + width)
-    upper += (col - left) * (upper_right - upper)
-    lower += (col - left) * (lower_right - lower)
-    return upper + (row - top) * (lower - upper)
+    at, down, right = cell_of(height, width, row, col)
+    at += plane * height * width
+    return blend(take_pairs(planes, at), take_pairs(planes, at + width), down, right)
 
 
 @helper

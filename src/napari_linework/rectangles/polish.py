@@ -9,11 +9,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.arrays import Flags, Planes
+from napari_linework.arrays import Flags
 from napari_linework.execution.compiled import helper, kernel
 from napari_linework.execution.lanes import FLOATS, LANES, Lanes, repeated, where
 from napari_linework.primitives.lines import SIXTEEN_LINES, Line, set_span, tilt
-from napari_linework.primitives.sampling import value_at
+from napari_linework.primitives.packed_planes import Colour, PackedPlanes, mean_colour
 from napari_linework.rectangles.boxes import (
     Boxes,
     copy_lane,
@@ -24,21 +24,22 @@ from napari_linework.rectangles.boxes import (
 )
 
 Slopes = NDArray
-"""(parts, 3, planes) lanes: the slope across a side 1 px inside, on it and 1 px outside."""
+"""(parts, 5, planes) lanes. The first three are the slope 1 px inside a side, on it and outside."""
 
 _PARTS = 8
 _SAMPLES = 4
+_ACROSS = 5
 _CORNER = 0.5
 
 
 @kernel
 def polish(
-    boxes: Boxes, filled: Flags, planes: Planes, units: NDArray[np.float32], skewed: bool
+    boxes: Boxes, filled: Flags, planes: PackedPlanes, units: NDArray[np.float32], skewed: bool
 ) -> None:
     """Refit the `filled` boxes in place."""
     box = np.empty((4, 2), FLOATS)
     sides, square = np.empty(4, SIXTEEN_LINES), np.empty(4, SIXTEEN_LINES)
-    slopes, colour = np.empty((_PARTS, 3, len(planes)), FLOATS), np.empty(len(planes), FLOATS)
+    slopes, colour = np.empty((_PARTS, _ACROSS, len(units)), FLOATS), np.empty(len(units), FLOATS)
     for first in range(0, len(boxes), LANES):
         put_in_lanes(boxes, first, box)
         fewest = repeated(np.inf)
@@ -56,22 +57,21 @@ def polish(
 
 
 @helper
-def _measure_slopes(line: Line, planes: Planes, slopes: Slopes) -> None:
+def _measure_slopes(line: Line, planes: PackedPlanes, slopes: Slopes) -> None:
+    step = 2 * line.half / (_PARTS * _SAMPLES)
     for part in range(_PARTS):
-        for plane in range(len(planes)):
-            before_last = last = 0.0
-            for slot in range(5):
-                value = 0.0
-                for sample in range(part * _SAMPLES, (part + 1) * _SAMPLES):
-                    position = line.half * ((2 * sample + 1) / (_PARTS * _SAMPLES) - 1)
-                    value += value_at(line, planes, plane, position, slot - 2.0) / _SAMPLES
-                if slot >= 2:
-                    slopes[part, slot - 2, plane] = value - before_last
-                before_last, last = last, value
+        places = (part * _SAMPLES + 0.5) * step - line.half, step, _SAMPLES
+        for slot in range(_ACROSS):
+            mean_colour(planes, line, places, slot - 2.0, slopes[part, slot])
+        for slot in range(3):
+            for plane in range(slopes.shape[2]):
+                slopes[part, slot, plane] = (
+                    slopes[part, slot + 2, plane] - slopes[part, slot, plane]
+                )
 
 
 @helper
-def _side_colour(slopes: Slopes, units: NDArray[np.float32], colour: NDArray) -> Lanes:
+def _side_colour(slopes: Slopes, units: NDArray[np.float32], colour: Colour) -> Lanes:
     """Fill `colour` with the weights that project on the side's step, and return its own size."""
     typical = 0.0
     for plane in range(len(units)):
@@ -84,7 +84,7 @@ def _side_colour(slopes: Slopes, units: NDArray[np.float32], colour: NDArray) ->
 
 
 @helper
-def _fit_to_peaks(line: Line, slopes: Slopes, colour: NDArray, typical: Lanes) -> None:
+def _fit_to_peaks(line: Line, slopes: Slopes, colour: Colour, typical: Lanes) -> None:
     """Move the line to where each part is steepest. It has no votes if too few parts say where."""
     total = sum_t = sum_d = sum_tt = sum_td = repeated(0.0)
     for part in range(_PARTS):

@@ -1,15 +1,16 @@
 """What the pixels in and around a box say about it."""
 
 import math
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_linework.arrays import Floats, Planes
+from napari_linework.arrays import Floats
 from napari_linework.execution.compiled import helper, kernel
 from napari_linework.execution.lanes import FLOATS, LANES, Lanes, lane_numbers, take
-from napari_linework.primitives.lines import SIXTEEN_LINES, Line, Lines
-from napari_linework.primitives.sampling import bilinear, step_across, value_at
+from napari_linework.primitives.lines import SIXTEEN_LINES, Lines
+from napari_linework.primitives.packed_planes import PackedPlanes, add_colour, mean_colour
 from napari_linework.rectangles.boxes import (
     Box,
     Boxes,
@@ -22,6 +23,13 @@ from napari_linework.rectangles.boxes import (
 from napari_linework.rectangles.outline import largeness, past_corner
 from napari_linework.rectangles.score import CUES, DISTINCT, HOLLOW, RIM, RUN_ON, SHADOW
 
+Strips = NDArray
+"""(4, strips, planes) lanes: the mean colour of these strips beside each side."""
+_LINING, _NEXT, _APART = range(3)
+_PAST = 3  # and the three after it: within and without, past each end of the side
+Spots = NDArray
+"""(spots, planes) lanes: the colour in each corner, within the middle of each side, and inside."""
+_MIDDLES, _INSIDE = 4, 8
 Steps = NDArray
 """(4, planes) lanes: inside minus outside, across each side."""
 
@@ -32,6 +40,15 @@ _SHARP_HOLLOW = 0.3  # blur makes a true corner this hollow
 _JPEG_STEP = 4.0
 _SAMPLES = 4  # along a side
 _EVEN_RIM = 0.1
+_NEAR, _FAR = 0.09, 0.91
+_PLACES = np.array(
+    [
+        *((_NEAR, _NEAR), (_FAR, _NEAR), (_FAR, _FAR), (_NEAR, _FAR)),
+        *((0.5, _NEAR), (_FAR, 0.5), (0.5, _FAR), (_NEAR, 0.5)),
+        *product((1 / 6, 0.5, 5 / 6), repeat=2),
+    ],
+    np.float32,
+)
 
 
 @kernel
@@ -39,7 +56,7 @@ def examine_surfaces(
     boxes: Boxes,
     table: Floats,
     strengths: NDArray[np.float32],
-    planes: Planes,
+    planes: PackedPlanes,
     units: NDArray[np.float32],
     scale: int,
 ) -> int:
@@ -49,17 +66,19 @@ def examine_surfaces(
     """
     count = 0
     box, sides = np.empty((4, 2), FLOATS), np.empty(4, SIXTEEN_LINES)
-    steps, inside = np.empty((4, len(planes)), FLOATS), np.empty(len(planes), FLOATS)
+    strips = np.empty((4, _PAST + 4, len(units)), FLOATS)
+    spots, steps = np.empty((_INSIDE + 1, len(units)), FLOATS), np.empty((4, len(units)), FLOATS)
     for first in range(0, len(boxes), LANES):
         put_in_lanes(boxes, first, box)
         for side in range(4):
             set_side(sides[side], box, side)
         strength, width = take(strengths, first + lane_numbers()), width_of(box)
-        _measure_steps(sides, planes, steps)
-        run_on = _steps_beyond(sides, planes, steps, width, strength)
-        hollow: Lanes = max(_hollow(box, planes, steps, strength) - _SHARP_HOLLOW, 0.0)
-        distinct = _distinct(box, sides, planes, inside, strength) * (1 - largeness(width * scale))
-        rim = _dark_rim(sides, planes, steps, inside[0], strength)
+        _read_strips(sides, width, planes, strips, steps)
+        _read_spots(box, planes, spots)
+        run_on = _steps_beyond(strips, steps, strength)
+        hollow: Lanes = max(_hollow(spots, steps, strength) - _SHARP_HOLLOW, 0.0)
+        distinct = _distinct(strips, spots, strength) * (1 - largeness(width * scale))
+        rim = _dark_rim(strips, steps, spots[_INSIDE, 0], strength)
         shadow, is_block = _shadow(steps, strength), _is_jpeg_block(sides, steps, units)
         for lane in range(min(LANES, len(boxes) - first)):
             cues = table[count]
@@ -74,14 +93,32 @@ def examine_surfaces(
 
 
 @helper
-def _measure_steps(sides: Lines, planes: Planes, steps: Steps) -> None:
+def _read_strips(
+    sides: Lines, width: Lanes, planes: PackedPlanes, strips: Strips, steps: Steps
+) -> None:
     for side, line in enumerate(sides):
-        for plane in range(len(planes)):
-            total = 0.0
-            for sample in range(_SAMPLES):
-                position = _place(line, sample)
-                total += step_across(line, planes, plane, position, -_ASIDE)
-            steps[side, plane] = total / _SAMPLES
+        near, far = past_corner(line.half, 0, width), past_corner(line.half, 2, width)
+        for strip in range(strips.shape[1]):
+            places = -0.66 * line.half, 0.44 * line.half, _SAMPLES
+            aside = (-_ASIDE, _ASIDE, _OUTSIDE)[min(strip, _APART)]
+            if strip >= _PAST:
+                end, outer = divmod(strip - _PAST, 2)
+                way, aside = 2 * end - 1, (2 * outer - 1) * _ASIDE
+                places = way * near, way * (far - near), 2
+            mean_colour(planes, line, places, aside, strips[side, strip])
+        for plane in range(steps.shape[1]):
+            steps[side, plane] = strips[side, _LINING, plane] - strips[side, _NEXT, plane]
+
+
+@helper
+def _read_spots(box: Box, planes: PackedPlanes, spots: Spots) -> None:
+    for spot in range(len(spots)):
+        for plane in range(spots.shape[1]):
+            spots[spot, plane] = 0
+    for place in range(len(_PLACES)):
+        row, col = point_in(box, _PLACES[place, 0], _PLACES[place, 1])
+        weight = 1.0 if place < _INSIDE else 1 / (len(_PLACES) - _INSIDE)
+        add_colour(planes, row, col, weight, spots[min(place, _INSIDE)])
 
 
 @helper
@@ -96,79 +133,56 @@ def _is_jpeg_block(sides: Lines, steps: Steps, units: NDArray[np.float32]) -> La
 
 
 @helper
-def _hollow(box: Box, planes: Planes, steps: Steps, strength: Lanes) -> Lanes:
+def _hollow(spots: Spots, steps: Steps, strength: Lanes) -> Lanes:
     """How much of the step from inside to outside lies between each corner and its two sides."""
     total = 0.0
     for corner in range(4):
-        u, v = (0.91 if 1 <= corner <= 2 else 0.09), (0.91 if corner > 1 else 0.09)
-        drop, power = 0.0, (0.3 * strength) ** 2
-        for plane in range(len(planes)):
-            step = (steps[corner, plane] + steps[corner - 1, plane]) / 2
-            for at_u, at_v, weight in ((u, 0.5, 0.5), (0.5, v, 0.5), (u, v, -1.0)):
-                row, col = point_in(box, at_u, at_v)
-                drop += step * weight * bilinear(planes, plane, row, col)
-            power += step**2
+        drop, power, before = 0.0, (0.3 * strength) ** 2, (corner + 3) % 4
+        for plane in range(steps.shape[1]):
+            step = (steps[corner, plane] + steps[before, plane]) / 2
+            middle = (spots[_MIDDLES + corner, plane] + spots[_MIDDLES + before, plane]) / 2
+            drop, power = drop + step * (middle - spots[corner, plane]), power + step**2
         total += min(max(drop / power, 0.0), 1.0)
     return total / 4
 
 
 @helper
-def _distinct(box: Box, sides: Lines, planes: Planes, inside: NDArray, strength: Lanes) -> Lanes:
+def _distinct(strips: Strips, spots: Spots, strength: Lanes) -> Lanes:
     """The log of the least difference between the inside and a strip outside a side.
 
     It is 0 for a plain step of the sides' strength.
     """
-    for plane in range(len(planes)):
-        inside[plane] = 0
-        for sample in range(9):
-            row, col = point_in(box, (sample % 3 + 0.5) / 3, (sample // 3 + 0.5) / 3)
-            inside[plane] += bilinear(planes, plane, row, col) / 9
     least = np.inf
-    for line in sides:
+    for side in range(4):
         squares = 0.0
-        for plane in range(len(planes)):
-            outside = 0.0
-            for sample in range(_SAMPLES):
-                position = _place(line, sample)
-                outside += value_at(line, planes, plane, position, _OUTSIDE) / _SAMPLES
-            squares += (outside - inside[plane]) ** 2
+        for plane in range(spots.shape[1]):
+            squares += (strips[side, _APART, plane] - spots[_INSIDE, plane]) ** 2
         least = min(least, squares)
     return min(math.log(max(math.sqrt(least) / (_STEP_PER_STRENGTH * strength), 0.8)), 1.0)
 
 
 @helper
-def _dark_rim(sides: Lines, planes: Planes, steps: Steps, inside: Lanes, strength: Lanes) -> Lanes:
+def _dark_rim(strips: Strips, steps: Steps, inside: Lanes, strength: Lanes) -> Lanes:
     """How much deeper a trough of brightness is just within one side than within another."""
     deepest, shallowest = 0.0, np.inf
-    for side, line in enumerate(sides):
-        lining = 0.0
-        for sample in range(_SAMPLES):
-            lining += value_at(line, planes, 0, _place(line, sample), -_ASIDE) / _SAMPLES
-        depth = max(min(inside - lining, -steps[side, 0]), 0.0) / (_STEP_PER_STRENGTH * strength)
+    for side in range(4):
+        trough = min(inside - strips[side, _LINING, 0], -steps[side, 0])
+        depth = max(trough, 0.0) / (_STEP_PER_STRENGTH * strength)
         deepest, shallowest = max(deepest, depth), min(shallowest, depth)
     return min(max(deepest - shallowest - _EVEN_RIM, 0.0), 1.0)
 
 
 @helper
-def _place(line: Line, sample: int) -> Lanes:
-    return 0.22 * (2 * sample + 1 - _SAMPLES) * line.half
-
-
-@helper
-def _steps_beyond(
-    sides: Lines, planes: Planes, steps: Steps, width: Lanes, strength: Lanes
-) -> Lanes:
+def _steps_beyond(strips: Strips, steps: Steps, strength: Lanes) -> Lanes:
     """How much of the step across each side remains past its ends."""
     total = 0.0
-    for side, line in enumerate(sides):
-        for way in (-1.0, 1.0):
+    for side in range(4):
+        for within in (_PAST, _PAST + 2):
             remains, power = 0.0, (0.3 * strength) ** 2
-            for plane in range(len(planes)):
-                step = steps[side, plane]
-                power += step**2
-                for sample in (0, 2):
-                    beyond = way * past_corner(line.half, sample, width)
-                    remains += step * step_across(line, planes, plane, beyond, -_ASIDE) / 2
+            for plane in range(steps.shape[1]):
+                beyond = strips[side, within, plane] - strips[side, within + 1, plane]
+                remains += steps[side, plane] * beyond
+                power += steps[side, plane] ** 2
             total += min(max(remains / power, 0.0), 1.0)
     return total / 8
 
