@@ -1,5 +1,7 @@
 """Segments along the edges of an image."""
 
+import itertools
+from collections.abc import Iterator
 from concurrent.futures import Future
 from functools import partial
 from typing import NamedTuple
@@ -47,6 +49,9 @@ class _Layer(NamedTuple):
     level: Level | None
     shrunk: list[Future[None]]
     """Each is done when its tile has added its share to the next level's planes."""
+    parts: list[Lines]
+    finished: Iterator[int]
+    """Counts the tiles, so that the last can stitch while other threads go on to the next level."""
 
 
 def find_edges(job: Job) -> Lines:
@@ -65,8 +70,8 @@ def edge_levels(job: Job) -> list[LevelSegments]:
     tasks = [
         (depth, tile) for depth, layer in enumerate(layers) for tile in range(len(layer.tiles))
     ]
-    parts = iter(job.team.share(0, 0.9).map(partial(_tile_segments, job, intensity, layers), tasks))
-    return [_stitched(job, layer, [next(parts) for _ in layer.tiles]) for layer in layers]
+    found = job.team.share(0, 0.9).map(partial(_work, job, intensity, layers), tasks)
+    return [level for level in found if level is not None]
 
 
 def merge_levels(job: Job, levels: list[LevelSegments]) -> Lines:
@@ -97,7 +102,10 @@ def _layer(job: Job, units: NDArray[np.float32], span: float, scale: int) -> _La
     if scale > 1 or job.keeps_levels:
         planes = empty_planes(shape, units, span)
         level = empty_level(planes, units) if job.keeps_levels else None
-    return _Layer(scale, tiles, planes, level, [Future() for _ in tiles])
+    shrunk: list[Future[None]] = [Future() for _ in tiles]
+    return _Layer(
+        scale, tiles, planes, level, shrunk, [no_lines()] * len(tiles), itertools.count(1)
+    )
 
 
 def _window(job: Job, intensity: Intensity, layers: list[_Layer], depth: int, tile: Tile) -> Planes:
@@ -124,11 +132,19 @@ def _window(job: Job, intensity: Intensity, layers: list[_Layer], depth: int, ti
     return window
 
 
-def _tile_segments(
+def _work(
     job: Job, intensity: Intensity, layers: list[_Layer], task: tuple[int, int]
-) -> Lines:
+) -> LevelSegments | None:
     depth, number = task
-    scale, tiles, _, level, shrunk = layers[depth]
+    layer = layers[depth]
+    layer.parts[number] = _tile_segments(job, intensity, layers, depth, number)
+    return _stitched(job, layer) if next(layer.finished) == len(layer.tiles) else None
+
+
+def _tile_segments(
+    job: Job, intensity: Intensity, layers: list[_Layer], depth: int, number: int
+) -> Lines:
+    scale, tiles, _, level, shrunk, *_ = layers[depth]
     tile, units = tiles[number], intensity.units
     try:
         planes = _window(job, intensity, layers, depth, tile)
@@ -166,8 +182,8 @@ def _measured(
     return join_hairlines(segments) if hairlines else segments
 
 
-def _stitched(job: Job, layer: _Layer, parts: list[Lines]) -> LevelSegments:
-    segments = stitch(layer.tiles, parts, _gap(job))
+def _stitched(job: Job, layer: _Layer) -> LevelSegments:
+    segments = stitch(layer.tiles, layer.parts, _gap(job))
     if len(segments):
         segments = job.clip(segments, EDGES, layer.scale)
         score_edges(segments)
