@@ -33,9 +33,8 @@ from napari_linework.execution.lanes import (
     where,
 )
 from napari_linework.primitives.packed_planes import PackedPlanes
+from napari_linework.primitives.sampling import Orders
 
-Orders = NDArray[np.int32]
-"""(slots, LANES): pixels to be read, or their points."""
 TURN = 256
 NOISE_CELL = 32
 """Side of the square of pixels that shares one noise level."""
@@ -156,26 +155,13 @@ def position_of(point: int, row: int, col: int) -> tuple[float, float]:
 
 @helper
 def ask(points: Points, row: Lanes, col: Lanes, orders: Orders, slot: int) -> None:
-    """Order the points of lanes of pixels. After `fetch`, `delivered` returns them."""
-    height, width = points.shape
-    inside = ((row | col) >= 0) & (row < height) & (col < width)
-    store(orders, slot * LANES, where(inside, row * width + col, 0))
-
-
-@helper
-def fetch(points: Points, orders: Orders) -> None:
-    """Read many pixels in one plain loop, which takes half the time of a `take` for each slot.
+    """Order the points of lanes of pixels. After `fetch`, `delivered` returns them.
 
     Pixels outside the map are read as its first, which in a `Level` holds no point.
     """
-    flat = orders.reshape(-1)
-    for at in range(len(flat)):
-        flat[at] = points.flat[np.uint32(flat[at])]
-
-
-@helper
-def delivered(orders: Orders, slot: int) -> Lanes:
-    return load(orders, slot * LANES)
+    height, width = points.shape
+    inside = ((row | col) >= 0) & (row < height) & (col < width)
+    store(orders, slot * LANES, where(inside, row * width + col, 0))
 
 
 @helper

@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_linework.arrays import Planes, Row
-from napari_linework.execution.compiled import F32, I32, columns, helper, kernel
-from napari_linework.execution.lanes import Lanes, as_float, as_int, nearest, take_pairs
+from napari_linework.execution.compiled import F32, I32, columns, helper, kernel, subkernel
+from napari_linework.execution.lanes import FLOATS, LANES, Lanes, as_float, as_int, nearest, store
 from napari_linework.primitives.lines import Line, point_at
-from napari_linework.primitives.sampling import blend, cell_of
+from napari_linework.primitives.sampling import Orders, Pair, blend, cell_of, delivered, fetch
 
 Colour = NDArray
 """(planes,) lanes."""
+Probe = tuple[NDArray, Orders]
+"""Places, as (n, 2) lanes, and room for the pixels around them."""
 
 _FINEST = 1 / 128  # with this quantum, an int32 holds the largest value that a plane may have
 
@@ -90,30 +92,51 @@ def get_planes(packed: PackedPlanes, origin: tuple[int, int], planes: Planes) ->
                 out[col] = quantum * _field(source[col], shifts)
 
 
+@subkernel
+def new_probe(most: int) -> Probe:
+    """For a mean over up to `most` places."""
+    return np.empty((most, 2), FLOATS), np.empty((4 * most, LANES), np.int32)
+
+
 @helper
-def add_colour(packed: PackedPlanes, row: Lanes, col: Lanes, weight: float, out: Colour) -> None:
-    """Add a share of the planes' interpolated values to `out`."""
-    words, fields = packed.words, _fields(packed)
+def mean_at(packed: PackedPlanes, probe: Probe, count: int, out: Colour) -> None:
+    """Set `out` to the mean of the planes, interpolated at the probe's first `count` places."""
+    (places, orders), words, fields = probe, packed.words, _fields(packed)
     _, height, width = words.shape
-    at, down, right = cell_of(height, width, row, col)
     for word in range(len(words)):
-        a, b = take_pairs(words, at + word * height * width)
-        c, d = take_pairs(words, at + (word * height + 1) * width)
+        for place in range(count):
+            at = cell_of(height, width, places[place, 0], places[place, 1])[0]
+            for pixel in range(4):
+                store(orders, (4 * place + pixel) * LANES, at + (pixel >> 1) * width + (pixel & 1))
+        fetch(words[word], orders[: 4 * count])
         for field in range(min(fields, len(out) - word * fields)):
-            plane, shifts = word * fields + field, _shifts(fields, field)
-            upper = _field(a, shifts), _field(b, shifts)
-            lower = _field(c, shifts), _field(d, shifts)
-            out[plane] += weight * packed.quanta[plane] * blend(upper, lower, down, right)
+            plane, shifts, total = word * fields + field, _shifts(fields, field), 0.0
+            for place in range(count):
+                _, down, right = cell_of(height, width, places[place, 0], places[place, 1])
+                upper, lower = (
+                    _pair(orders, 4 * place, shifts),
+                    _pair(orders, 4 * place + 2, shifts),
+                )
+                total += blend(upper, lower, down, right)
+            out[plane] = total * (packed.quanta[plane] / count)
 
 
 @helper
-def mean_colour(
-    packed: PackedPlanes, line: Line, places: tuple[Lanes, Lanes, int], aside: float, out: Colour
+def _pair(orders: Orders, slot: int, shifts: tuple[int, int]) -> Pair:
+    return _field(delivered(orders, slot), shifts), _field(delivered(orders, slot + 1), shifts)
+
+
+@helper
+def mean_beside(
+    packed: PackedPlanes,
+    probe: Probe,
+    line: Line,
+    run: tuple[Lanes, Lanes, int],
+    aside: float,
+    out: Colour,
 ) -> None:
-    """Set `out` to the mean beside a line, over `places`: the first, the step and their number."""
-    first, step, count = places
-    for plane in range(len(out)):
-        out[plane] = 0
-    for sample in range(count):
-        row, col = point_at(line, first + sample * step, aside)
-        add_colour(packed, row, col, 1 / count, out)
+    """The mean over a `run` of positions along a line: the first, the step and their number."""
+    first, step, count = run
+    for place in range(count):
+        probe[0][place, 0], probe[0][place, 1] = point_at(line, first + place * step, aside)
+    mean_at(packed, probe, count, out)

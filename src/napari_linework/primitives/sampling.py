@@ -1,11 +1,29 @@
-"""Read planes between their pixels, at sixteen places at once."""
+"""Read images at sixteen places at once, on their pixels or between them."""
+
+import numpy as np
+from numpy.typing import NDArray
 
 from napari_linework.arrays import Planes
 from napari_linework.execution.compiled import helper
-from napari_linework.execution.lanes import Lanes, as_int, take_pairs
+from napari_linework.execution.lanes import LANES, Lanes, as_int, load, take_pairs
 from napari_linework.primitives.lines import Line, point_at
 
 Pair = tuple[Lanes, Lanes]
+Orders = NDArray[np.int32]
+"""(slots, LANES): the flat indices of pixels to be read, or their values."""
+
+
+@helper
+def fetch(image: NDArray[np.int32], orders: Orders) -> None:
+    """Read many pixels in one plain loop, which takes half the time of a `take` for each slot."""
+    flat = orders.reshape(-1)
+    for at in range(len(flat)):
+        flat[at] = image.flat[np.uint32(flat[at])]
+
+
+@helper
+def delivered(orders: Orders, slot: int) -> Lanes:
+    return load(orders, slot * LANES)
 
 
 @helper

@@ -20,11 +20,8 @@ from napari_linework.execution.lanes import (
 )
 from napari_linework.primitives.edge_map import (
     TURN,
-    Orders,
     ask,
-    delivered,
     faces,
-    fetch,
     heading_of,
     is_signless,
     noise_cell,
@@ -42,6 +39,7 @@ from napari_linework.primitives.lines import (
     set_span,
     tilt,
 )
+from napari_linework.primitives.sampling import Orders, delivered, fetch
 from napari_linework.rectangles.boxes import (
     Box,
     Boxes,

@@ -18,16 +18,9 @@ from napari_linework.execution.lanes import (
     repeated,
     where,
 )
-from napari_linework.primitives.edge_map import (
-    Orders,
-    ask,
-    delivered,
-    faces,
-    fetch,
-    heading_of,
-    strength_of,
-)
+from napari_linework.primitives.edge_map import ask, faces, heading_of, strength_of
 from napari_linework.primitives.lines import SIXTEEN_LINES, Lines, point_at
+from napari_linework.primitives.sampling import Orders, delivered, fetch
 from napari_linework.rectangles.boxes import (
     Box,
     Boxes,

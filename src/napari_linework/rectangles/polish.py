@@ -13,7 +13,13 @@ from napari_linework.arrays import Flags
 from napari_linework.execution.compiled import helper, kernel
 from napari_linework.execution.lanes import FLOATS, LANES, Lanes, repeated, where
 from napari_linework.primitives.lines import SIXTEEN_LINES, Line, set_span, tilt
-from napari_linework.primitives.packed_planes import Colour, PackedPlanes, mean_colour
+from napari_linework.primitives.packed_planes import (
+    Colour,
+    PackedPlanes,
+    Probe,
+    mean_beside,
+    new_probe,
+)
 from napari_linework.rectangles.boxes import (
     Boxes,
     copy_lane,
@@ -37,7 +43,7 @@ def polish(
     boxes: Boxes, filled: Flags, planes: PackedPlanes, units: NDArray[np.float32], skewed: bool
 ) -> None:
     """Refit the `filled` boxes in place."""
-    box = np.empty((4, 2), FLOATS)
+    box, probe = np.empty((4, 2), FLOATS), new_probe(_SAMPLES)
     sides, square = np.empty(4, SIXTEEN_LINES), np.empty(4, SIXTEEN_LINES)
     slopes, colour = np.empty((_PARTS, _ACROSS, len(units)), FLOATS), np.empty(len(units), FLOATS)
     for first in range(0, len(boxes), LANES):
@@ -46,7 +52,7 @@ def polish(
         for side, line in enumerate(sides):
             set_side(line, box, side)
             line.half = max(line.half - _CORNER, 0.5 * line.half)
-            _measure_slopes(line, planes, slopes)
+            _measure_slopes(line, planes, probe, slopes)
             _fit_to_peaks(line, slopes, colour, _side_colour(slopes, units, colour))
             fewest = min(fewest, line.votes)
         square_up(sides, square, skewed)
@@ -57,12 +63,12 @@ def polish(
 
 
 @helper
-def _measure_slopes(line: Line, planes: PackedPlanes, slopes: Slopes) -> None:
+def _measure_slopes(line: Line, planes: PackedPlanes, probe: Probe, slopes: Slopes) -> None:
     step = 2 * line.half / (_PARTS * _SAMPLES)
     for part in range(_PARTS):
-        places = (part * _SAMPLES + 0.5) * step - line.half, step, _SAMPLES
+        run = (part * _SAMPLES + 0.5) * step - line.half, step, _SAMPLES
         for slot in range(_ACROSS):
-            mean_colour(planes, line, places, slot - 2.0, slopes[part, slot])
+            mean_beside(planes, probe, line, run, slot - 2.0, slopes[part, slot])
         for slot in range(3):
             for plane in range(slopes.shape[2]):
                 slopes[part, slot, plane] = (

@@ -15,17 +15,9 @@ from napari_linework.execution.lanes import (
     take,
     where,
 )
-from napari_linework.primitives.edge_map import (
-    Orders,
-    ask,
-    delivered,
-    faces,
-    fetch,
-    heading_of,
-    strength_of,
-    weakest_point,
-)
+from napari_linework.primitives.edge_map import ask, faces, heading_of, strength_of, weakest_point
 from napari_linework.primitives.lines import counting_order
+from napari_linework.primitives.sampling import Orders, delivered, fetch
 from napari_linework.rectangles.boxes import Box, Vector, set_box
 
 Scans = NDArray[np.float32]

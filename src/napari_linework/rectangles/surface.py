@@ -10,7 +10,13 @@ from napari_linework.arrays import Floats
 from napari_linework.execution.compiled import helper, kernel
 from napari_linework.execution.lanes import FLOATS, LANES, Lanes, lane_numbers, take
 from napari_linework.primitives.lines import SIXTEEN_LINES, Lines
-from napari_linework.primitives.packed_planes import PackedPlanes, add_colour, mean_colour
+from napari_linework.primitives.packed_planes import (
+    PackedPlanes,
+    Probe,
+    mean_at,
+    mean_beside,
+    new_probe,
+)
 from napari_linework.rectangles.boxes import (
     Box,
     Boxes,
@@ -64,7 +70,7 @@ def examine_surfaces(
 
     The boxes that are no JPEG blocks move to the front with their cues. Returns their number.
     """
-    count = 0
+    count, probe = 0, new_probe(len(_PLACES) - _INSIDE)
     box, sides = np.empty((4, 2), FLOATS), np.empty(4, SIXTEEN_LINES)
     strips = np.empty((4, _PAST + 4, len(units)), FLOATS)
     spots, steps = np.empty((_INSIDE + 1, len(units)), FLOATS), np.empty((4, len(units)), FLOATS)
@@ -73,8 +79,8 @@ def examine_surfaces(
         for side in range(4):
             set_side(sides[side], box, side)
         strength, width = take(strengths, first + lane_numbers()), width_of(box)
-        _read_strips(sides, width, planes, strips, steps)
-        _read_spots(box, planes, spots)
+        _read_strips(sides, width, planes, probe, strips, steps)
+        _read_spots(box, planes, probe, spots)
         run_on = _steps_beyond(strips, steps, strength)
         hollow: Lanes = max(_hollow(spots, steps, strength) - _SHARP_HOLLOW, 0.0)
         distinct = _distinct(strips, spots, strength) * (1 - largeness(width * scale))
@@ -94,31 +100,31 @@ def examine_surfaces(
 
 @helper
 def _read_strips(
-    sides: Lines, width: Lanes, planes: PackedPlanes, strips: Strips, steps: Steps
+    sides: Lines, width: Lanes, planes: PackedPlanes, probe: Probe, strips: Strips, steps: Steps
 ) -> None:
     for side, line in enumerate(sides):
         near, far = past_corner(line.half, 0, width), past_corner(line.half, 2, width)
         for strip in range(strips.shape[1]):
-            places = -0.66 * line.half, 0.44 * line.half, _SAMPLES
+            run = -0.66 * line.half, 0.44 * line.half, _SAMPLES
             aside = (-_ASIDE, _ASIDE, _OUTSIDE)[min(strip, _APART)]
             if strip >= _PAST:
                 end, outer = divmod(strip - _PAST, 2)
                 way, aside = 2 * end - 1, (2 * outer - 1) * _ASIDE
-                places = way * near, way * (far - near), 2
-            mean_colour(planes, line, places, aside, strips[side, strip])
+                run = way * near, way * (far - near), 2
+            mean_beside(planes, probe, line, run, aside, strips[side, strip])
         for plane in range(steps.shape[1]):
             steps[side, plane] = strips[side, _LINING, plane] - strips[side, _NEXT, plane]
 
 
 @helper
-def _read_spots(box: Box, planes: PackedPlanes, spots: Spots) -> None:
+def _read_spots(box: Box, planes: PackedPlanes, probe: Probe, spots: Spots) -> None:
+    places = probe[0]
     for spot in range(len(spots)):
-        for plane in range(spots.shape[1]):
-            spots[spot, plane] = 0
-    for place in range(len(_PLACES)):
-        row, col = point_in(box, _PLACES[place, 0], _PLACES[place, 1])
-        weight = 1.0 if place < _INSIDE else 1 / (len(_PLACES) - _INSIDE)
-        add_colour(planes, row, col, weight, spots[min(place, _INSIDE)])
+        count = 1 if spot < _INSIDE else len(places)
+        for place in range(count):
+            u, v = _PLACES[spot + place, 0], _PLACES[spot + place, 1]
+            places[place, 0], places[place, 1] = point_in(box, u, v)
+        mean_at(planes, probe, count, spots[spot])
 
 
 @helper
