@@ -13,6 +13,8 @@ from numba.core import event
 from numba.extending import is_jitted
 from numpy.typing import NDArray
 
+from napari_linework.execution.inlined import InlinedCompiler
+
 # In a kernel these only fix a number's width, so to a type checker they stay plain numbers.
 F32: Any = np.float32
 I32: Any = np.int32
@@ -84,7 +86,7 @@ def helper(function: Function) -> Function:
 
 def _internal(function: Function, **flags: Any) -> Function:
     _stamp(function)
-    flags |= {"no_cpython_wrapper": True, **_FLAGS}
+    flags |= {"no_cpython_wrapper": True, "pipeline_class": InlinedCompiler, **_FLAGS}
     return _once_a_type(njit(function, **flags))
 
 
