@@ -105,11 +105,29 @@ class Once(Generic[Result]):
     """A result that several tasks need. The first to ask works it out, and the others wait."""
 
     def __init__(self, work: Callable[[], Result]) -> None:
-        self._work, self._lock = cache(work), threading.Lock()
+        self._work, self._lock = work, threading.Lock()
+        self._result: Result | None = None
 
     def __call__(self) -> Result:
         with self._lock:
-            return self._work()
+            if self._result is None:
+                self._result = self._work()
+            return self._result
+
+
+class Gate:
+    """Holds threads back until it is opened, once. An `Event` takes far longer to make."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._lock.acquire()
+
+    def open(self) -> None:
+        self._lock.release()
+
+    def wait(self) -> None:
+        with self._lock:
+            pass
 
 
 _scratch = threading.local()

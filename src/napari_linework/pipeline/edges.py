@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from concurrent.futures import Future
 from functools import partial
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from napari_linework.edges.filters import despeckle, shrink
 from napari_linework.edges.gradient import gradient_edges
 from napari_linework.edges.intensity import Intensity, load, survey
 from napari_linework.execution.compiled import kernel
-from napari_linework.execution.threads import scratch
+from napari_linework.execution.threads import Gate, scratch
 from napari_linework.pipeline.drawings import find_drawn
 from napari_linework.pipeline.job import HALO, TILE, Job, LevelSegments, keep
 from napari_linework.pipeline.methods import EDGES
@@ -47,8 +46,8 @@ class _Layer(NamedTuple):
     planes: PackedPlanes | None
     """None at the finest level, whose tiles read the image, unless the level is kept."""
     level: Level | None
-    shrunk: list[Future[None]]
-    """Each is done when its tile has added its share to the next level's planes."""
+    shrunk: list[Gate]
+    """Each opens when its tile has added its share to the next level's planes."""
     parts: list[Lines]
     finished: Iterator[int]
     """Counts the tiles, so that the last can stitch while other threads go on to the next level."""
@@ -102,7 +101,7 @@ def _layer(job: Job, units: NDArray[np.float32], span: float, scale: int) -> _La
     if scale > 1 or job.keeps_levels:
         planes = empty_planes(shape, units, span)
         level = empty_level(planes, units) if job.keeps_levels else None
-    shrunk: list[Future[None]] = [Future() for _ in tiles]
+    shrunk = [Gate() for _ in tiles]
     return _Layer(
         scale, tiles, planes, level, shrunk, [no_lines()] * len(tiles), itertools.count(1)
     )
@@ -119,7 +118,7 @@ def _window(job: Job, intensity: Intensity, layers: list[_Layer], depth: int, ti
     else:
         assert planes is not None
         for share in layers[depth - 1].shrunk:
-            share.result()
+            share.wait()
         sizes = (span.stop - span.start for span in tile.window)
         window = scratch("planes", (len(intensity.units), *sizes), np.float32)
         get_planes(planes, tile.origin, window)
@@ -148,10 +147,8 @@ def _tile_segments(
     tile, units = tiles[number], intensity.units
     try:
         planes = _window(job, intensity, layers, depth, tile)
-    except BaseException as error:
-        shrunk[number].set_exception(error)
-        raise
-    shrunk[number].set_result(None)
+    finally:
+        shrunk[number].open()
     edges = gradient_edges(planes, float(units[0]) / float(units[-1]))
     if level is not None:
         keep(level, tile, edges)

@@ -36,6 +36,8 @@ class LevelSegments(NamedTuple):
 def keep(level: Level, tile: Tile, edges: EdgeMap) -> None:
     """Copy a tile's points to its level. Call it before growth, which uses them up."""
     level.points[tile.core] = edges.points[tile.core_in_window]
+    if tile.seams[3] == np.inf:
+        level.points[tile.core[0], tile.core[1].stop :] = 0
     level.points[0, 0] = 0
     copy_noise(tile, edges.noise, level.noise)
 

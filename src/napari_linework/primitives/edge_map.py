@@ -65,12 +65,11 @@ class Level(NamedTuple):
 def empty_level(planes: PackedPlanes, units: NDArray[np.float32]) -> Level:
     """A level whose points are yet to be filled in.
 
-    Its map has spare columns, to make a row an odd number of cache lines: in an image 1024 px wide,
-    all the pixels of a column would compete for one place in the cache.
+    Its map has spare columns, to be cleared, to make a row an odd number of cache lines: in an
+    image 1024 px wide, all the pixels of a column would compete for one place in the cache.
     """
     _, height, width = planes.words.shape
     points = np.empty((height, (-(-width // LANES) | 1) * LANES), np.int32)
-    points[:, width:] = 0
     return Level(points, unit_noise((height, width)), planes, units)
 
 
