@@ -14,6 +14,7 @@ from drawing import noisy, rect
 from PIL import Image
 
 import napari_linework as lw
+from napari_linework.batch import image_paths
 
 BOX = noisy(rect((64, 64), 60, 20, 0) + 20, 2).astype(np.uint8)
 
@@ -186,6 +187,43 @@ def test_every_position_is_searched_but_no_thumbnail(tmp_path):
     found = lw.detect_rectangles(lw.open_image(path))
     assert found.features.angle.round().groupby(found.coords[:, 0, 0]).sum().tolist() == [0, 90, 0]
     assert length_and_unit(path) == (pytest.approx(30, abs=0.1), "µm")
+
+
+def write_split(folder, images):
+    """A set of OME-TIFFs. Each image is a pixel size and the names of its frames' files."""
+    about = "".join(
+        f'<Image ID="Image:{number}"><Pixels DimensionOrder="XYTZC" Type="uint8" SizeX="128"'
+        f' SizeY="128" SizeZ="1" SizeC="1" SizeT="{len(names)}" PhysicalSizeX="{size}"'
+        f' PhysicalSizeY="{size}">'
+        + "".join(
+            f'<TiffData FirstT="{frame}" IFD="0"><UUID FileName="{name}.ome.tif">{name}</UUID>'
+            "</TiffData>"
+            for frame, name in enumerate(names)
+        )
+        + "</Pixels></Image>"
+        for number, (size, names) in enumerate(images)
+    )
+    for name in "".join(names for _, names in images):
+        xml = f'<?xml version="1.0"?><OME UUID="{name}">{about}</OME>'
+        tifffile.imwrite(folder / f"{name}.ome.tif", BOX, description=xml, metadata=None)
+
+
+def test_a_split_ome_tiff_is_searched_once(tmp_path):
+    write_split(tmp_path, [(0.5, "ab"), (2, "c")])
+    assert [path.name for path in image_paths([tmp_path])] == ["a.ome.tif", "c.ome.tif"]
+    assert lw.open_image(tmp_path / "b.ome.tif").array.shape == (2, 128, 128)
+    assert length_and_unit(tmp_path / "b.ome.tif") == (pytest.approx(30, abs=0.1), "µm")
+    assert lw.open_image(tmp_path / "c.ome.tif").array.shape == (128, 128)
+
+
+def test_a_split_ome_tiff_needs_its_own_parts_only(tmp_path):
+    write_split(tmp_path, [(0.5, "d"), (0.5, "ab"), (2, "c")])
+    for name in "bd":
+        (tmp_path / f"{name}.ome.tif").unlink()
+    with pytest.raises(ValueError, match=r"b\.ome\.tif, which is not beside it"):
+        lw.open_image(tmp_path / "a.ome.tif")
+    renamed = (tmp_path / "c.ome.tif").rename(tmp_path / "mine.tif")
+    assert length_and_unit(renamed) == (pytest.approx(120, abs=0.3), "µm")
 
 
 def test_images_of_different_sizes_are_not_skipped(tmp_path):

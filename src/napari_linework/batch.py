@@ -20,7 +20,7 @@ from napari_linework.io.export import (
     targets_for,
 )
 from napari_linework.io.gis import georeference_of
-from napari_linework.io.images import is_image, open_image
+from napari_linework.io.images import files_of, is_image, open_image
 from napari_linework.settings import Settings
 from napari_linework.sheets.sheet import Sheet, from_results
 from napari_linework.source import Source, as_source
@@ -43,11 +43,11 @@ class Recipe:
 
 def image_paths(inputs: Iterable[Path]) -> list[Path]:
     """The named files, and the images in the named folders and below them, each once."""
-    paths: dict[Path, Path] = {}
+    paths: dict[frozenset[Path], Path] = {}
 
     def visit(path: Path) -> None:
         if not path.is_dir() or is_image(path):
-            paths.setdefault(path.resolve(), path)
+            paths.setdefault(files_of(path), path)
             return
         for child in sorted(path.iterdir()):
             is_folder = child.is_dir() and not child.is_symlink()

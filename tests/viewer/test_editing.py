@@ -57,6 +57,19 @@ def test_a_stretched_detection_is_remeasured(layers):
     assert set(segments.features.origin[1:]) == {"detected"}
 
 
+def test_undoing_a_run_brings_back_its_modes(viewer, boxes, layers):
+    def modes_fit():
+        return set(layers.modes.features.id) == set(layers.segments.features["mode"])
+
+    first = set(layers.modes.features.id)
+    lw.annotate(viewer, boxes, min_length=35)
+    assert set(layers.modes.features.id) != first
+    assert lw.live(layers.segments).undo()
+    assert modes_fit()
+    assert lw.live(layers.segments).redo()
+    assert modes_fit()
+
+
 def test_a_pasted_shape_gets_its_own_id(layers):
     segments = layers.segments
     segments.features["note"] = list("abcdefgh")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,16 @@ def open_image(path: str | os.PathLike[str], *, level: int = 0) -> Source:
 
 def is_image(path: Path) -> bool:
     return path.suffix.lower() in _READERS
+
+
+def files_of(path: Path) -> frozenset[Path]:
+    """The files that hold an image. All the parts of a split OME-TIFF give the same answer."""
+    if _READERS.get(path.suffix.lower()) is _tiff:
+        from napari_linework.io.ome_tiff import files_read_with
+
+        with suppress(Exception):  # opening it will say what is wrong
+            return files_read_with(path)
+    return frozenset([path.resolve()])
 
 
 def _single(reader: Callable[[Path], Source]) -> Callable[[Path, int], Source]:

@@ -12,6 +12,7 @@ from napari_linework.extras import require
 from napari_linework.io.axes import SERIES, check_level, described
 from napari_linework.io.geotiff import open_geotiff
 from napari_linework.io.lazy import FileArray
+from napari_linework.io.ome_tiff import own_series
 from napari_linework.io.palettes import coloured
 from napari_linework.io.tiff_header import check_claims, have_one_pixel_size, pixel_sizes
 from napari_linework.source import Source
@@ -49,9 +50,10 @@ def open_tiff(path: Path, level: int) -> Source:
 
 def _main_series(tiff: Any) -> list[int]:
     """The numbers of a file's stage positions or appended frames, but not of its thumbnails."""
-    areas = [series.keyframe.imagelength * series.keyframe.imagewidth for series in tiff.series]
-    least = _THUMBNAIL * max(areas)
-    numbers = [number for number, area in enumerate(areas) if area > least]
+    pages = {number: tiff.series[number].keyframe for number in own_series(tiff)}
+    areas = {number: page.imagelength * page.imagewidth for number, page in pages.items()}
+    least = _THUMBNAIL * max(areas.values())
+    numbers = [number for number, area in areas.items() if area > least]
     kinds = {(tiff.series[n].shape, tiff.series[n].dtype) for n in numbers}
     if len(kinds) > 1 or not have_one_pixel_size(tiff, numbers):
         raise ValueError(

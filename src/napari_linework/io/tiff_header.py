@@ -2,31 +2,24 @@
 
 import math
 import struct
-from functools import lru_cache
 from typing import Any
 
-import tifffile
-
 from napari_linework.io.axes import Size
+from napari_linework.io.ome_tiff import all_images, check_companions, own_series, sizes_of
 from napari_linework.planes import check_shape
 
 _MICROMETRES = {3: 1e4, 4: 1e3, 5: 1.0}  # by resolution unit; inches describe a screen or a printer
 _HEADER_BYTES = 1 << 16
-_OME_SIZES = {
-    "x": "PhysicalSizeX",
-    "y": "PhysicalSizeY",
-    "z": "PhysicalSizeZ",
-    "t": "TimeIncrement",
-}
 
 
 def check_claims(tiff: Any) -> None:
     """Refuse a file past the limits or cut short, before tifffile makes a list of its frames."""
     planes = sum(
-        math.prod(pixels.get(f"Size{axis}", 1) for axis in "ZCT") for pixels in _ome_pixels(tiff)
+        math.prod(pixels.get(f"Size{axis}", 1) for axis in "ZCT") for pixels in all_images(tiff)
     )
     planes = max(planes, _imagej_frames(tiff))
     check_shape((planes, tiff.pages.first.imagelength, tiff.pages.first.imagewidth), 1)
+    check_companions(tiff)
     # tifffile only logs that a file is cut short, and goes on with the frames that are left.
     ends_are_whole = _is_whole(tiff.pages.first) and _is_whole(tiff.pages[-1])
     if _links_past_end(tiff) or not ends_are_whole or _lost_its_frames(tiff):
@@ -67,7 +60,7 @@ def _is_whole(frame: Any) -> bool:
 def pixel_sizes(tiff: Any, number: int) -> dict[str, Size]:
     """The size of a pixel along the axes of one series."""
     if tiff.series[number].kind == "ome":
-        return _ome_sizes(_ome_pixels(tiff)[number])
+        return sizes_of(own_series(tiff)[number])
     page = tiff.series[number].keyframe
     across, down = (1 / value if value else 0.0 for value in page.resolution)
     if tiff.is_imagej and "unit" in (about := tiff.imagej_metadata):
@@ -85,26 +78,8 @@ def pixel_sizes(tiff: Any, number: int) -> dict[str, Size]:
 def have_one_pixel_size(tiff: Any, numbers: list[int]) -> bool:
     if tiff.series[0].kind != "ome":
         return len({tiff.series[number].keyframe.resolution for number in numbers}) == 1
-    images = _ome_pixels(tiff)
+    images = own_series(tiff)
     return (
         len({(images[n].get("PhysicalSizeX"), images[n].get("PhysicalSizeY")) for n in numbers})
         == 1
     )
-
-
-def _ome_pixels(tiff: Any) -> list[dict[str, Any]]:
-    return _parsed(tiff.ome_metadata) if tiff.is_ome else []
-
-
-@lru_cache(1)
-def _parsed(xml: str) -> list[dict[str, Any]]:
-    images = tifffile.xml2dict(xml)["OME"].get("Image", [])
-    return [image["Pixels"] for image in (images if isinstance(images, list) else [images])]
-
-
-def _ome_sizes(pixels: dict[str, Any]) -> dict[str, Size]:
-    return {
-        axis: (float(pixels[name]), pixels.get(f"{name}Unit", "s" if axis == "t" else "µm"))
-        for axis, name in _OME_SIZES.items()
-        if name in pixels
-    }

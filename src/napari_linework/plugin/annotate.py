@@ -150,7 +150,7 @@ class Run:
                 self.viewer.add_layer(lives[kind].layer)
             else:
                 before = lives[kind].layer
-                lives[kind].commit(sheet, ready)
+                lives[kind].commit(sheet, ready, lives.get(MODES) if kind == SEGMENTS else None)
                 if ready is not None:
                     self._swap(before, ready)
             lives[kind].follow(self.images)

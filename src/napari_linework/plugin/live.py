@@ -1,10 +1,10 @@
 """A layer that stays measured, remembers corrections, and can be filtered and undone."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, MutableSequence, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from napari.layers import Layer, Points, Shapes, Vectors
@@ -29,6 +29,12 @@ from napari_linework.sheets.sheet import COLOURS, Sheet, adopted
 
 KEY = "linework"
 _UNDO_STEPS = 50
+
+
+class _Past(NamedTuple):
+    sheet: Sheet
+    modes: "tuple[LiveLayer, Sheet] | None" = None
+    """The modes that went with it, if the same run changed both."""
 
 
 def live(layer: Layer) -> "LiveLayer":
@@ -70,8 +76,8 @@ class LiveLayer:
         self.colour_feature: str | None = None
         self.revision = 0
         self._sheet: Sheet
-        self._undo: deque[Sheet] = deque(maxlen=_UNDO_STEPS)
-        self._redo: list[Sheet] = []
+        self._undo: deque[_Past] = deque(maxlen=_UNDO_STEPS)
+        self._redo: list[_Past] = []
         self._links, self._image_links = Links(), Links()
         self._writing = self._drawing = self._painted = False
         self._take_over(layer_for(sheet) if layer is None else layer, sheet)
@@ -99,9 +105,14 @@ class LiveLayer:
             int(row) for row in rows if row < self._count and self._shown[row]
         }
 
-    def commit(self, sheet: Sheet, built: Shapes | Points | None = None) -> None:
-        """Make a change that can be undone. `built`, from `layer_for`, replaces the layer."""
-        self._remember(self.sheet)
+    def commit(
+        self, sheet: Sheet, built: Shapes | Points | None = None, modes: "LiveLayer | None" = None
+    ) -> None:
+        """Make a change that can be undone. `built`, from `layer_for`, replaces the layer.
+
+        Undoing it also takes `modes` back to what they are now.
+        """
+        self._remember(_Past(self.sheet, None if modes is None else (modes, modes.sheet)))
         if built is None:
             self._show(sheet)
         else:
@@ -169,15 +180,18 @@ class LiveLayer:
         finally:
             self._writing = before
 
-    def _remember(self, sheet: Sheet) -> None:
-        self._undo.append(sheet)
+    def _remember(self, past: _Past) -> None:
+        self._undo.append(past)
         self._redo.clear()
 
-    def _step(self, source: deque[Sheet] | list[Sheet], target: deque[Sheet] | list[Sheet]) -> bool:
+    def _step(self, source: MutableSequence[_Past], target: MutableSequence[_Past]) -> bool:
         if not source:
             return False
-        target.append(now := self.sheet)
-        self._show(edits.restored(source.pop(), now))
+        (sheet, modes), now = source.pop(), self.sheet
+        target.append(_Past(now, modes and (modes[0], modes[0].sheet)))
+        self._show(edits.restored(sheet, now))
+        if modes is not None:
+            modes[0].commit(edits.restored(modes[1], modes[0].sheet))
         return True
 
     def _show(self, sheet: Sheet) -> None:
@@ -256,7 +270,7 @@ class LiveLayer:
         )
         self._count = len(shapes)
         if is_edit:
-            self._remember(before)
+            self._remember(_Past(before))
         self._push()
 
     def _on_selection(self, *_: Any) -> None:
