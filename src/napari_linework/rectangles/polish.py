@@ -30,11 +30,12 @@ from napari_linework.rectangles.boxes import (
 )
 
 Slopes = NDArray
-"""(parts, 5, planes) lanes. The first three are the slope 1 px inside a side, on it and outside."""
+"""(parts, 5, planes) lanes. The first three are the slope just inside a side, on it and outside."""
 
 _PARTS = 8
 _SAMPLES = 4
 _ACROSS = 5
+_PITCH = 1.25  # px between those; a little over 1 suits edges that a lens or JPEG has blurred
 _CORNER = 0.5
 
 
@@ -68,7 +69,7 @@ def _measure_slopes(line: Line, planes: PackedPlanes, probe: Probe, slopes: Slop
     for part in range(_PARTS):
         run = (part * _SAMPLES + 0.5) * step - line.half, step, _SAMPLES
         for slot in range(_ACROSS):
-            mean_beside(planes, probe, line, run, slot - 2.0, slopes[part, slot])
+            mean_beside(planes, probe, line, run, _PITCH * (slot - 2), slopes[part, slot])
         for slot in range(3):
             for plane in range(slopes.shape[2]):
                 slopes[part, slot, plane] = (
@@ -99,7 +100,8 @@ def _fit_to_peaks(line: Line, slopes: Slopes, colour: Colour, typical: Lanes) ->
             before += colour[plane] * slopes[part, 0, plane]
             peak += colour[plane] * slopes[part, 1, plane]
             after += colour[plane] * slopes[part, 2, plane]
-        offset = 0.5 * (after - before) / max(max(2 * peak - before - after, 0.4 * peak), 1e-20)
+        curvature = max(max(2 * peak - before - after, 0.4 * peak), 1e-20)
+        offset = 0.5 * _PITCH * (after - before) / curvature
         clear = (peak > 0.4 * typical) & (abs(offset) < 1.2)
         position, offset = line.half * ((2 * part + 1) / _PARTS - 1), where(clear, offset, 0.0)
         weight = clear * min(peak / (typical + 1e-20), 1.5) / (1 + (offset / 0.7) ** 2)
