@@ -63,15 +63,14 @@ def open_geotiff(path: Path, level: int) -> Source:
             np.array(list(dataset.colormap(1).values()))[:, :3] if roles == ["palette"] else None
         )
         frame = Frame(dataset.shape, _placement(dataset), (0, 1), str(path))
-    full, chosen = (
-        _array(path, number, bands, "all_valid" not in flags, palette) for number in (0, level)
-    )
+    array_at = partial(_array, path, bands, "all_valid" not in flags, palette)
+    full = array_at(0)
     source = Source(full, 2 if full.ndim > 2 else None, frame)
-    return source.at_level(chosen) if level else source
+    return source.at_level(array_at(level)) if level else source
 
 
 def _array(
-    path: Path, level: int, bands: tuple[int, ...], has_gaps: bool, palette: Any
+    path: Path, bands: tuple[int, ...], has_gaps: bool, palette: Any, level: int
 ) -> FileArray:
     with _dataset(path, level) as dataset:
         shape = dataset.shape if len(bands) == 1 else (*dataset.shape, len(bands))

@@ -12,7 +12,7 @@ from napari_linework.extras import require
 from napari_linework.io.axes import SERIES, check_level, described
 from napari_linework.io.geotiff import open_geotiff
 from napari_linework.io.lazy import FileArray
-from napari_linework.io.ome_tiff import own_series
+from napari_linework.io.ome_tiff import Pixels, own_series
 from napari_linework.io.palettes import coloured
 from napari_linework.io.tiff_header import check_claims, have_one_pixel_size, pixel_sizes
 from napari_linework.source import Source
@@ -27,7 +27,8 @@ def open_tiff(path: Path, level: int) -> Source:
         check_claims(tiff)
         if tiff.is_geotiff or "GDAL_NODATA" in tiff.pages.first.tags:
             return open_geotiff(path, level)
-        numbers = _main_series(tiff)
+        images = _main_series(tiff)
+        numbers = list(images)
         series = tiff.series[numbers[0]]
         page, labels = series.keyframe, [SERIES] * (len(numbers) > 1) + list(series.axes.lower())
         if page.compression not in tifffile.TIFF.DECOMPRESSORS:
@@ -42,24 +43,24 @@ def open_tiff(path: Path, level: int) -> Source:
             arrays = [_gray_as_rgba(array) for array in arrays]
         samples = labels.index("s") if "s" in labels else None
         has_alpha &= arrays[0].shape[-1] == 4
-        source = described(
-            path, arrays[0], labels, pixel_sizes(tiff, numbers[0]), samples, has_alpha
-        )
+        sizes = pixel_sizes(tiff, series, images[numbers[0]])
+        source = described(path, arrays[0], labels, sizes, samples, has_alpha)
     return source.at_level(arrays[1]) if level else source
 
 
-def _main_series(tiff: Any) -> list[int]:
-    """The numbers of a file's stage positions or appended frames, but not of its thumbnails."""
-    pages = {number: tiff.series[number].keyframe for number in own_series(tiff)}
+def _main_series(tiff: Any) -> dict[int, Pixels]:
+    """A file's stage positions or appended frames, by number, but not its thumbnails."""
+    own = own_series(tiff)
+    pages = {number: tiff.series[number].keyframe for number in own}
     areas = {number: page.imagelength * page.imagewidth for number, page in pages.items()}
     least = _THUMBNAIL * max(areas.values())
-    numbers = [number for number, area in areas.items() if area > least]
-    kinds = {(tiff.series[n].shape, tiff.series[n].dtype) for n in numbers}
-    if len(kinds) > 1 or not have_one_pixel_size(tiff, numbers):
+    images = {number: own[number] for number, area in areas.items() if area > least}
+    kinds = {(tiff.series[n].shape, tiff.series[n].dtype) for n in images}
+    if len(kinds) > 1 or not have_one_pixel_size(tiff, images):
         raise ValueError(
-            f"its {len(numbers)} images differ in shape, type or pixel size. Save each by itself."
+            f"its {len(images)} images differ in shape, type or pixel size. Save each by itself."
         )
-    return numbers
+    return images
 
 
 def _has_palette(tiff: Any, page: Any) -> bool:

@@ -5,7 +5,7 @@ import struct
 from typing import Any
 
 from napari_linework.io.axes import Size
-from napari_linework.io.ome_tiff import all_images, check_companions, own_series, sizes_of
+from napari_linework.io.ome_tiff import Pixels, all_images, check_companions, sizes_of
 from napari_linework.planes import check_shape
 
 _MICROMETRES = {3: 1e4, 4: 1e3, 5: 1.0}  # by resolution unit; inches describe a screen or a printer
@@ -57,11 +57,11 @@ def _is_whole(frame: Any) -> bool:
     )
 
 
-def pixel_sizes(tiff: Any, number: int) -> dict[str, Size]:
+def pixel_sizes(tiff: Any, series: Any, image: Pixels) -> dict[str, Size]:
     """The size of a pixel along the axes of one series."""
-    if tiff.series[number].kind == "ome":
-        return sizes_of(own_series(tiff)[number])
-    page = tiff.series[number].keyframe
+    if series.kind == "ome":
+        return sizes_of(image)
+    page = series.keyframe
     across, down = (1 / value if value else 0.0 for value in page.resolution)
     if tiff.is_imagej and "unit" in (about := tiff.imagej_metadata):
         unit = about["unit"]
@@ -75,11 +75,8 @@ def pixel_sizes(tiff: Any, number: int) -> dict[str, Size]:
     return {"x": (across * size, "µm"), "y": (down * size, "µm")}
 
 
-def have_one_pixel_size(tiff: Any, numbers: list[int]) -> bool:
+def have_one_pixel_size(tiff: Any, images: dict[int, Pixels]) -> bool:
     if tiff.series[0].kind != "ome":
-        return len({tiff.series[number].keyframe.resolution for number in numbers}) == 1
-    images = own_series(tiff)
-    return (
-        len({(images[n].get("PhysicalSizeX"), images[n].get("PhysicalSizeY")) for n in numbers})
-        == 1
-    )
+        return len({tiff.series[number].keyframe.resolution for number in images}) == 1
+    sizes = {(image.get("PhysicalSizeX"), image.get("PhysicalSizeY")) for image in images.values()}
+    return len(sizes) == 1
