@@ -9,6 +9,7 @@ import sys
 import time
 from contextlib import redirect_stdout
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,6 +26,8 @@ from qtpy.QtWidgets import QApplication
 from workloads import SIZES, best_time
 
 import napari_linework as lw
+from napari_linework.plugin.corrections import snap
+from napari_linework.plugin.files import image_layer, write_layers
 from napari_linework.plugin.widget import LineworkWidget
 
 SEGMENTS = partial(lw.Settings, "segments")
@@ -68,11 +71,31 @@ def wait_for(runner):
     QApplication.processEvents()
 
 
-def through_widget(widget, image, settings, mask):
-    """From pressing Run to the layers being on screen."""
-    viewer = widget.viewer
+def emptied(viewer):
     viewer.layers.clear()
     QApplication.processEvents()  # napari crashes if emptied and refilled between two paints
+    return viewer
+
+
+def on_screen(action):
+    """From an action in the viewer to its result being painted."""
+    QApplication.processEvents()
+    start = time.perf_counter()
+    action()
+    QApplication.processEvents()
+    return time.perf_counter() - start
+
+
+def in_new_process(folder, command):
+    start = time.perf_counter()
+    words = f"{command} --overwrite -q".split()
+    subprocess.run([sys.executable, "-m", "napari_linework", *words], cwd=folder, check=True)
+    return time.perf_counter() - start
+
+
+def through_widget(widget, image, settings, mask):
+    """From pressing Run to the layers being on screen."""
+    viewer = emptied(widget.viewer)
     if image.shape[-1] == 8:
         layers = viewer.add_image(image, channel_axis=-1)
         widget.form.channels.value = layers[1:]
@@ -99,10 +122,7 @@ def through_command(folder, image, settings, mask):
             folder / "in.tif", image, photometric="rgb" if image.shape[-1] == 3 else "minisblack"
         )
     lw.save_settings(folder / "settings.json", settings)
-    start = time.perf_counter()
-    command = f"{settings.find} in.tif --settings settings.json -o out.csv --overwrite -q".split()
-    subprocess.run([sys.executable, "-m", "napari_linework", *command], cwd=folder, check=True)
-    return time.perf_counter() - start
+    return in_new_process(folder, f"{settings.find} in.tif --settings settings.json -o out.csv")
 
 
 def detection_rows(folder, shape, widget, wanted):
@@ -121,38 +141,78 @@ def detection_rows(folder, shape, widget, wanted):
         yield name, (own, in_widget, through_command(folder, image, settings, mask))
 
 
-def other_rows(folder, shape, wanted):
+def other_rows(folder, shape, widget, wanted):
     image = workloads.village(shape)
     write_geotiff(folder / "map.tif", image)
     found = lw.detect_rectangles(lw.open_image(folder / "map.tif"))
-    layer = lw.annotate(
-        viewer := napari.components.ViewerModel(), viewer.add_image(image), find="segments"
-    ).segments
-    calls = {
-        "EDLines on the uint8 image": partial(peers.opencv_edlines, workloads.gray(shape)),
-        "features table": lambda: lw.Segments(*list(vars(found.segments).values())[:3]).features,
-        "snap a line": partial(lw.snap_segment, image, found.segments.coords[20] + 2),
-        "snap a box": partial(lw.snap_rectangle, image, found.coords[0] + 2),
-        "filter": lambda: lw.live(layer).filter(angle=(175, 60)),
-    }
+    viewer = emptied(widget.viewer)
+    shown = lw.annotate(viewer, viewer.add_layer(image_layer(lw.open_image(folder / "map.tif"))))
+    peer = partial(peers.opencv_edlines, workloads.gray(shape))
+    for name, call, action, command in chain(
+        [("EDLines on the uint8 image", peer, None, None)],
+        edits(image, found, shown, viewer),
+        writers(folder, image, found, shown),
+        readers(folder, image, viewer),
+    ):
+        if wanted in name:
+            times = [best_time(call, 0.3)]
+            times += [on_screen(action)] if action else []
+            times += [in_new_process(folder, command)] if command else []
+            yield name, times
+
+
+def edits(image, found, shown, viewer):
+    """Rows of a name, a call, an action in the viewer and a command. Edits have no command."""
+    yield (
+        "features table",
+        lambda: lw.Segments(*list(vars(found.segments).values())[:3]).features,
+        partial(select, viewer, shown.rectangles, shown.segments),
+        None,
+    )
+    for name, fit, rough, layer in (
+        ("snap a line", lw.snap_segment, found.segments.coords[20] + 2, shown.segments),
+        ("snap a box", lw.snap_rectangle, found.coords[0] + 2, shown.rectangles),
+    ):
+        layer.selected_data = {0}
+        yield name, partial(fit, image, rough), partial(snap, layer), None
+    model = napari.components.ViewerModel()
+    unseen = lw.live(lw.annotate(model, model.add_image(image), find="segments").segments)
+    seen = lw.live(shown.segments)
+    yield "filter", *(partial(each.filter, angle=(175, 60)) for each in (unseen, seen)), None
+    seen.filter(angle=None)
+
+
+def select(viewer, *layers):
+    """The Review tab fills its table from the layer that is selected."""
+    for layer in layers:
+        viewer.layers.selection.active = layer
+
+
+def writers(folder, image, found, shown):
+    layers = [layer.as_layer_data_tuple() for layer in (shown.rectangles, shown.segments)]
     for suffix in (".json", ".csv", ".gpkg", ".geojson", ".zip", ".txt", ".png"):
-        calls[f"write {suffix}"] = partial(
-            lw.save, folder / f"out{suffix}", found, found.segments, image=image, overwrite=True
-        )
+        path = folder / f"out{suffix}"
+        call = partial(lw.save, path, found, found.segments, image=image, overwrite=True)
+        action = partial(write_layers, str(path), layers)
+        yield f"write {suffix}", call, action, f"rectangles map.tif -o {path.name}"
+
+
+def readers(folder, image, viewer):
     Image.fromarray(image).save(folder / "a.png", compress_level=1)
     Image.fromarray(image).save(folder / "a.jpg")
     tifffile.imwrite(folder / "a.tif", image)
-    zarr.save_array(folder / f"{shape[0]}.zarr", image)
+    zarr.save_array(folder / f"{len(image)}.zarr", image)
     mrcfile.write(folder / "a.mrc", image[..., 0].copy(), overwrite=True)
     np.save(folder / "a.npy", image)
-    for name in ("a.png", "a.jpg", "a.tif", "map.tif", f"{shape[0]}.zarr", "a.mrc", "a.npy"):
-        label = "GeoTIFF" if name == "map.tif" else Path(name).suffix
-        calls[f"read {label}"] = lambda path=folder / name: np.asarray(
-            lw.open_image(path).array
-        ).copy()
-    for name, call in calls.items():
-        if wanted in name:
-            yield name, (best_time(call, 0.3),)
+    for name in ("a.png", "a.jpg", "a.tif", "map.tif", f"{len(image)}.zarr", "a.mrc", "a.npy"):
+        path = folder / name
+        emptied(viewer)
+        yield (
+            f"read {'GeoTIFF' if name == 'map.tif' else path.suffix}",
+            lambda path=path: np.asarray(lw.open_image(path).array).copy(),
+            lambda path=path: viewer.add_layer(image_layer(lw.open_image(path))),
+            f"segments {name} -o out.csv",
+        )
 
 
 def main():
@@ -168,7 +228,7 @@ def main():
         for shape in SIZES.values():
             for row, times in (
                 *detection_rows(Path(name), shape, widget, wanted),
-                *other_rows(Path(name), shape, wanted),
+                *other_rows(Path(name), shape, widget, wanted),
             ):
                 rows.setdefault(row, []).append(times)
     print("| Feature |", " | ".join(SIZES), "| Growth |\n|---|--:|--:|--:|--:|")
